@@ -1,0 +1,182 @@
+"""A course in memory, and what follows from its tables."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from passcast.course.schema import COLUMNS
+from passcast.terms import Horizon, Target
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Course:
+    """The five validated tables; `make_course` and `read_course` build one.
+
+    Every column of the schema is present. `students`, `problems` and `tests` list everything
+    that the submissions and results mention. `problems` and `tests` are the catalogue.
+    """
+
+    submissions: pl.DataFrame
+    results: pl.DataFrame
+    students: pl.DataFrame
+    problems: pl.DataFrame
+    tests: pl.DataFrame
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{table.height} {name}" for name, table in self.tables.items())
+        return f"Course({sizes})"
+
+    @property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {name: getattr(self, name) for name in COLUMNS}
+
+    @cached_property
+    def attempts(self) -> pl.DataFrame:
+        """The submissions that have an outcome, by student and then in order of time.
+
+        Adds `passed`, `credit` (the share of tests passed, else the score, else 0 or 1), `step`
+        (from 0 for each student), `attempt` (from 0 in each step) and `row` (its place in
+        `submissions`). `verdict` is always set.
+        """
+        passes = pl.col("verdict") == "pass"
+        by_submission = self.results.group_by("submission").agg(
+            share=passes.mean(), first_failure=pl.col("verdict").filter(~passes).first()
+        )
+        verdict = (
+            pl.when(pl.col("share").is_not_null())
+            .then(pl.col("first_failure").fill_null("pass"))
+            .when(pl.col("verdict").is_not_null())
+            .then("verdict")
+            .when(pl.col("score").is_not_null())
+            .then(pl.when(pl.col("score") == 1).then(pl.lit("pass")).otherwise(pl.lit("wrong")))
+        )
+        new_student = pl.col("student").ne_missing(pl.col("student").shift())
+        new_step = new_student | pl.col("problem").ne_missing(pl.col("problem").shift())
+        return (
+            self.submissions.lazy()
+            .select(*COLUMNS["submissions"], row=pl.int_range(pl.len()))
+            .join(by_submission.lazy(), on="submission", how="left", maintain_order="left")
+            .with_columns(verdict=verdict)
+            .drop_nulls("verdict")
+            .sort("student", "time", maintain_order=True)
+            .with_columns(
+                passed=passes,
+                credit=pl.coalesce("share", "score", passes.cast(pl.Float64)),
+                step=_restarting(new_step.cum_sum(), new_student),
+                attempt=_restarting(pl.int_range(pl.len()), new_step),
+            )
+            .drop("share", "first_failure")
+            .collect()
+        )
+
+    @cached_property
+    def steps(self) -> pl.DataFrame:
+        """One row per run of consecutive attempts at a problem, by student and then by step.
+
+        A step is rows `start` to `start + attempts` of `attempts`. `submission`, `time`, `code`,
+        `language`, `verdict`, `passed` and `credit` are its first attempt's. `solved` says whether
+        any attempt passed, and `revisit` whether the student had an earlier step on the problem.
+        """
+        end = pl.col("start").shift(-1).fill_null(self.attempts.height)
+        passes_before = pl.col("passed").cum_sum() - pl.col("passed")
+        passes = pl.col("passes").shift(-1).fill_null(self.attempts["passed"].sum()) - pl.col(
+            "passes"
+        )
+        return (
+            self.attempts.lazy()
+            .with_columns(start=pl.int_range(pl.len()), passes=passes_before.cast(pl.Int64))
+            .filter(pl.col("attempt") == 0)
+            .with_columns(attempts=end - pl.col("start"), passes=passes)
+            .with_columns(
+                solved=pl.col("passes") > 0,
+                revisit=~pl.struct("student", "problem").is_first_distinct(),
+            )
+            .drop("attempt", "score", "row")
+            .collect()
+        )
+
+    @cached_property
+    def step_results(self) -> pl.DataFrame:
+        """student, step, problem, test, verdict and passed, for each step's first attempt."""
+        return (
+            self.steps.select("student", "step", "problem", "submission")
+            .join(
+                self.results.select("submission", "test", "verdict"),
+                on="submission",
+                maintain_order="left_right",
+            )
+            .select(pl.exclude("submission"), passed=pl.col("verdict") == "pass")
+        )
+
+    def outcomes(self, target: Target, horizon: Horizon = "step") -> pl.DataFrame:
+        """What there is to forecast: student, step, problem, test, seen and passed.
+
+        `test` is null on the row for the problem as a whole. `seen` is how many of the student's
+        steps a forecast of the row may use.
+        """
+        steps = self.steps.with_columns(seen="step")
+        if horizon == "assignment":
+            began = pl.col("step").min().over("student", "assignment")
+            steps = steps.join(
+                self.problems.select("problem", "assignment"), on="problem", maintain_order="left"
+            ).with_columns(
+                seen=pl.when(pl.col("assignment").is_null()).then("step").otherwise(began)
+            )
+        columns = ["student", "step", "problem", "test", "seen", "passed"]
+        steps = steps.with_columns(test=pl.lit(None, pl.String))
+        if target == "solved":
+            return steps.with_columns(passed="solved").select(columns)
+        whole = steps.filter(~pl.col("revisit")).select(columns)
+        if self.results.is_empty():
+            return whole
+        per_test = self.step_results.join(
+            whole.select("student", "step", "seen"), on=["student", "step"], maintain_order="left"
+        )
+        return pl.concat([whole, per_test.select(columns)]).sort(
+            "student", "step", maintain_order=True
+        )
+
+    @cached_property
+    def concepts(self) -> pl.DataFrame:
+        """One row per problem and concept."""
+        return (
+            self.problems.select("problem", concept=pl.col("concepts").str.split(";"))
+            .explode("concept")
+            .with_columns(pl.col("concept").str.strip_chars())
+            .filter(pl.col("concept") != "")
+            .unique(maintain_order=True)
+        )
+
+    @cached_property
+    def assignments(self) -> list[str]:
+        """Their names, in the order of `problems`."""
+        return self.problems["assignment"].drop_nulls().unique(maintain_order=True).to_list()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the contents, for keying caches."""
+        digest = hashlib.sha256()
+        for name, table in self.tables.items():
+            digest.update(name.encode())
+            for part in table.select(list(COLUMNS[name])).iter_slices(200_000):
+                digest.update(part.write_csv(include_header=False).encode())
+        return digest.hexdigest()
+
+    def where(self, condition: pl.Expr | pl.Series) -> "Course":
+        """The course with only the submissions that meet the condition, and their results."""
+        kept = self.submissions.filter(condition)
+        results = self.results.join(kept, on="submission", how="semi", maintain_order="left")
+        return replace(self, submissions=kept, results=results)
+
+    def of_students(self, students: Iterable[str]) -> "Course":
+        """The course with only these students. The catalogue stays whole."""
+        chosen = pl.col("student").is_in(list(students))
+        return replace(self.where(chosen), students=self.students.filter(chosen))
+
+
+def _restarting(counter: pl.Expr, restart: pl.Expr) -> pl.Expr:
+    """The counter, set back to 0 wherever `restart` holds. Quicker than a window function."""
+    return (counter - pl.when(restart).then(counter).forward_fill()).cast(pl.Int64)

@@ -1,0 +1,50 @@
+"""The columns of each table. In a `Course` all are present, null where nothing is known."""
+
+import polars as pl
+
+TEXT = pl.String()
+NUMBER = pl.Float64()
+
+COLUMNS: dict[str, dict[str, pl.DataType]] = {
+    "submissions": {
+        "student": TEXT,
+        "problem": TEXT,
+        "submission": TEXT,
+        "time": pl.Datetime("us", "UTC"),
+        "code": TEXT,
+        "language": TEXT,
+        "verdict": TEXT,
+        "score": NUMBER,
+        "team": TEXT,  # shared by the members' copies of group work
+    },
+    "results": dict.fromkeys(["submission", "test", "verdict", "actual", "message"], TEXT),
+    "students": dict.fromkeys(["student", "name", "email", "cohort", "group"], TEXT),
+    "problems": {
+        "problem": TEXT,
+        "assignment": TEXT,
+        "title": TEXT,
+        "statement": TEXT,
+        "concepts": TEXT,
+        "difficulty": NUMBER,
+        "language": TEXT,
+        "entry": TEXT,
+        "solution": TEXT,
+        "compile_flags": TEXT,
+        "time_limit": NUMBER,
+    },
+    "tests": {
+        "problem": TEXT,
+        "test": TEXT,
+        "input": TEXT,
+        "expected": TEXT,
+        "hidden": pl.Boolean(),
+    },
+}
+
+REQUIRED: dict[str, tuple[str, ...]] = {
+    "submissions": ("student", "problem"),
+    "results": ("submission", "test", "verdict"),
+    "students": ("student",),
+    "problems": ("problem",),
+    "tests": ("problem", "test"),
+}

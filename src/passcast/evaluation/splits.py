@@ -1,0 +1,117 @@
+"""Who and what is hidden from a fit, and which rows are then scored."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+import polars as pl
+
+from passcast.course import Course
+from passcast.errors import UserError
+from passcast.terms import Horizon, Split, Target
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Course
+    history: Course
+    """The scored students, with all their steps; each row's `seen` limits what is used."""
+    rows: pl.DataFrame
+    """The scored rows of `Course.outcomes`."""
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """The rules of one comparison. Equal protocols give equal folds.
+
+    `student` holds out students. `problem` holds out problems and students together, and scores
+    those students on those problems. `time` fits on all before one cut-off and scores the steps
+    that begin after it: the last `holdout` of them, or the last 1 / `folds`.
+    """
+
+    target: Target = "first"
+    split: Split = "student"
+    horizon: Horizon = "step"
+    folds: int = 5
+    holdout: float | None = None
+    """The share to hold out in a single fold, instead of `folds`."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, terms in (("target", Target), ("split", Split), ("horizon", Horizon)):
+            if getattr(self, name) not in get_args(terms):
+                raise UserError(f"The {name} must be one of: {', '.join(get_args(terms))}.")
+        if self.folds < 2:
+            raise UserError("--folds must be 2 or more; use --holdout for a single split.")
+        if self.holdout is not None and not 0 < self.holdout < 1:
+            raise UserError("--holdout must lie between 0 and 1.")
+
+    def make_folds(self, course: Course) -> list[Fold]:
+        if self.horizon == "assignment" and not course.assignments:
+            raise UserError("The assignment horizon needs an 'assignment' column in problems.")
+        scored = course.outcomes(self.target, self.horizon).filter(pl.col("step") > 0)
+        if scored.is_empty():
+            raise UserError("There is nothing to score: no student has outcomes on two problems.")
+        folds = (
+            self._by_time(course, scored) if self.split == "time" else self._by_id(course, scored)
+        )
+        folds = [fold for fold in folds if fold.rows.height and fold.train.steps.height]
+        if not folds:
+            raise UserError(f"The course is too small to split by {self.split}.")
+        return folds
+
+    def _by_id(self, course: Course, scored: pl.DataFrame) -> list[Fold]:
+        students = self._deal(course.steps["student"])
+        problems = self._deal(course.steps["problem"]) if self.split == "problem" else None
+        folds = []
+        for index, held_out in enumerate(students[: len(problems or students)]):
+            hidden = pl.col("student").is_in(held_out)
+            rows = scored.filter(hidden)
+            hidden |= _teamwork_with(course, hidden)
+            if problems:
+                is_new = pl.col("problem").is_in(problems[index])
+                hidden, rows = hidden | is_new, rows.filter(is_new)
+            folds.append(Fold(course.where(~hidden), course.of_students(held_out), rows))
+        return folds
+
+    def _deal(self, ids: pl.Series) -> list[list[str]]:
+        """The held-out ids of each fold."""
+        distinct = ids.unique().sort()
+        if distinct.len() < 2:
+            raise UserError(f"The course has one {ids.name}, so none can be held out of the fit.")
+        order = np.random.default_rng(self.seed).permutation(distinct.len())
+        if self.holdout is None:
+            hands = np.array_split(order, min(self.folds, len(order)))
+        else:
+            hands = [order[: np.clip(round(self.holdout * len(order)), 1, len(order) - 1)]]
+        return [distinct.gather(hand).to_list() for hand in hands]
+
+    def _by_time(self, course: Course, scored: pl.DataFrame) -> list[Fold]:
+        times = course.steps["time"]
+        if times.has_nulls():
+            raise UserError("A split by time needs a time for every submission.")
+        share = self.holdout or 1 / self.folds
+        is_late = pl.col("time") >= times.sort()[int(times.len() * (1 - share))]
+        rows = scored.join(
+            course.steps.filter(is_late), on=["student", "step"], how="semi", maintain_order="left"
+        )
+        return [Fold(course.where(~is_late), course.of_students(rows["student"].unique()), rows)]
+
+
+def without_steps(course: Course, starts: pl.DataFrame) -> Course:
+    """The course as it was before some steps, given as rows of student and step.
+
+    Each of those students loses the earliest such step and all that follows it. Their teammates
+    lose the work that they share with those steps.
+    """
+    cut = starts.group_by("student").agg(cut=pl.col("step").min())
+    gone = course.attempts.join(cut, on="student").filter(pl.col("step") >= pl.col("cut"))
+    hidden = pl.int_range(pl.len()).is_in(gone["row"].implode())
+    return course.where(~(hidden | _teamwork_with(course, hidden)))
+
+
+def _teamwork_with(course: Course, hidden: pl.Expr) -> pl.Expr:
+    """Which submissions are a team's work on a problem that it also has among the hidden ones."""
+    work = pl.concat_str("team", "problem", separator="\n")
+    shared = course.submissions.filter(hidden).select(work.drop_nulls().unique()).to_series()
+    return work.is_in(shared.implode()).fill_null(False)

@@ -1,0 +1,68 @@
+"""What every method provides."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar, Generic, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from passcast.course import Course
+from passcast.terms import Target
+
+Probabilities = NDArray[np.float64]
+
+
+class Config(BaseModel):
+    """A method's settings. Unknown keys are refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    seed: int = Field(0, ge=0, lt=2**32)
+    code: bool = False
+    """Whether the model keeps what it needs to forecast programs."""
+
+
+ConfigT = TypeVar("ConfigT", bound=Config)
+
+
+class Method(ABC, Generic[ConfigT]):
+    """A way to forecast. Subclasses name their settings in `config_class`.
+
+    Forecasts answer *queries*: a frame with the columns student, problem, test (null for the
+    problem as a whole) and seen. The causal rule: a row's answer depends only on the fitted
+    state, the catalogue, and the student's steps with `step < seen`. Queries come in any order,
+    many can share one `seen`, and their students, problems and tests may be new to the fit.
+    """
+
+    config_class: ClassVar[type[Config]] = Config
+    uses_outcomes: ClassVar[bool] = True
+    """Whether a student's past passes and failures can move the forecast."""
+    writes_code: ClassVar[bool] = False
+    """Whether `forecast_code` works after a fit with `code=True`."""
+
+    def __init__(self, config: ConfigT, target: Target) -> None:
+        self.config = config
+        self.target = target
+
+    @abstractmethod
+    def fit(self, course: Course) -> None:
+        """Learn from `course.outcomes(self.target)`, which has at least one row."""
+
+    @abstractmethod
+    def forecast(self, course: Course, queries: pl.DataFrame) -> Probabilities:
+        """The chance of passing, for each query. A method without tests ignores `test`."""
+
+    def forecast_code(self, course: Course, queries: pl.DataFrame) -> list[str]:
+        """The first program that the student will submit, for each whole-problem query."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write the fitted state into an empty folder, as JSON and safetensors."""
+
+    @abstractmethod
+    def load(self, folder: Path) -> None:
+        """Restore what `save` wrote."""

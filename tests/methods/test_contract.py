@@ -1,0 +1,168 @@
+"""What every registered method must do, now and later."""
+
+import json
+import tomllib
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from classroom import TESTS, classroom, course_of, histories
+
+from passcast import Course, UserError, fit, load_model
+from passcast.course import make_course
+from passcast.evaluation import score
+from passcast.methods import method_class, method_names
+
+# Sizes that make each method quick on a toy course: one TOML table a method.
+SMALL = {
+    name: settings
+    for path in Path(__file__).parent.rglob("small.toml")
+    for name, settings in tomllib.loads(path.read_text()).items()
+}
+TOLERANCE = 1e-5
+
+
+def fit_small(name, course, target="first", **settings):
+    return fit(course, name, target, settings=SMALL.get(name, {}) | settings)
+
+
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in method_names()],
+)
+def name(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def model(name):
+    return fit_small(name, classroom(), code=method_class(name).writes_code)
+
+
+def strangers(count=3):
+    return {f"new{key}": history for key, history in histories(count, seed=1).items()}
+
+
+def chances(table):
+    return table["probability"].to_numpy()
+
+
+def assert_causal(model, horizon):
+    before = course_of(strangers())
+    for step in (0, 5, 8):
+        rows = before.outcomes(model.target, horizon).filter(pl.col("seen") == step)
+        if rows.is_empty():
+            continue
+        # From this step on: other outcomes, code, times, numbers of attempts and later problems.
+        altered = {
+            student: [pair for pair in history if pair[0] < step]
+            + [(step, [] if dict(history[::-1])[step] else TESTS)] * 4
+            + [(11, TESTS), (2, [])]
+            for student, history in strangers().items()
+        }
+        after = course_of(altered)
+        late = after.attempts.filter(pl.col("step") >= step)["submission"].implode()
+        delay = pl.when(pl.col("submission").is_in(late)).then(timedelta(days=9))
+        moved = after.submissions.with_columns(pl.col("time") + delay.otherwise(timedelta()))
+        after = Course(**after.tables | {"submissions": moved})
+        cut_off = after.where(~pl.col("submission").is_in(late))
+        expected = model.forecast(before, rows, code=model.holds_code and step == 5)
+        for course in (after, cut_off):
+            found = model.forecast(course, rows, code="code" in expected)
+            np.testing.assert_allclose(chances(found), chances(expected), atol=TOLERANCE)
+            assert "code" not in expected or found["code"].equals(expected["code"])
+
+
+@pytest.mark.parametrize("horizon", ["step", "assignment"])
+def test_a_forecast_ignores_its_own_step_and_all_later_ones(model, horizon):
+    assert_causal(model, horizon)
+
+
+def test_the_solved_target_is_causal_too(name):
+    assert_causal(fit_small(name, classroom(20), "solved"), "step")
+
+
+def test_a_forecast_ignores_other_students_and_other_queries(model):
+    course = course_of(strangers())
+    together = model.replay(course).filter(student="new001", step=6)
+    alone = course.of_students(["new001"])
+    rows = alone.outcomes("first").filter(step=6).reverse()
+    found = chances(model.forecast(alone, rows))[::-1]
+    np.testing.assert_allclose(found, chances(together), atol=TOLERANCE)
+
+
+@pytest.mark.parametrize("concepts_each", [1, 3])
+def test_coin_flips_cannot_be_forecast(name, concepts_each):
+    train, test = (
+        classroom(40, ability_spread=0, concepts_each=concepts_each, seed=seed) for seed in (2, 3)
+    )
+    scores = score(fit_small(name, train).replay(test), resamples=0)
+    assert scores["problem_auc"] == pytest.approx(0.5, abs=0.08)
+    assert scores["within_item_auc"] == pytest.approx(0.5, abs=0.08)
+
+
+def test_ten_passes_forecast_higher_than_ten_failures(model):
+    course = course_of(
+        {"passes": [(p, []) for p in range(10)], "fails": [(p, TESTS) for p in range(10)]}
+    )
+    table = model.predict(course, problems=["p10", "p11"])
+    strong, weak = (chances(table.filter(student=who)).mean() for who in ("passes", "fails"))
+    if not model.method.uses_outcomes:
+        pytest.skip("does not read outcomes")
+    assert strong > weak
+
+
+def test_unseen_students_and_problems_get_finite_forecasts(model):
+    past = {"one": [(0, [])], "three": [(13, TESTS), (1, []), (12, ["t2"])]}
+    asked = {"students": ["none", "one", "three"], "problems": ["p5", "p14", "not listed"]}
+    table = model.predict(course_of(past, problems=15), **asked)
+    assert table.height == 3 * (4 + 4 + 1)
+    assert table["probability"].is_between(0, 1).all()
+
+
+def test_a_course_of_bare_verdicts_gets_forecasts(model):
+    log = {"student": ["a", "a"], "problem": ["x", "p1"], "verdict": ["pass", "error"]}
+    table = model.replay(make_course(pl.DataFrame(log)))
+    assert table["probability"].is_between(0, 1).to_list() == [True, True]
+
+
+def test_a_long_history_is_scored_whole_under_the_users_ids(model):
+    history = [(step % 460, TESTS if step % 3 else []) for step in range(450)]
+    table = model.replay(course_of({"007": history}, problems=450))
+    whole = table.filter(pl.col("test").is_null())
+    assert whole["step"].to_list() == list(range(450))
+    assert whole["problem"].to_list() == [f"p{step}" for step in range(450)]
+    assert set(table["student"]) == {"007"}
+    assert table["probability"].is_between(0, 1).all()
+
+
+def test_the_same_seed_gives_the_same_forecasts(name, model):
+    course = course_of(strangers())
+    again = fit_small(name, classroom(), code=model.holds_code)
+    assert again.replay(course).equals(model.replay(course))
+
+
+def test_a_saved_model_reloads_to_identical_forecasts(model, tmp_path):
+    course = course_of(strangers(1))
+    model.save(tmp_path / "model")
+    reloaded = load_model(tmp_path / "model")
+    code = model.holds_code
+    assert reloaded.replay(course, code=code).equals(model.replay(course, code=code))
+    assert json.loads((tmp_path / "model/model.json").read_text())["format_version"] == 1
+    endings = {path.suffix for path in (tmp_path / "model").rglob("*") if path.is_file()}
+    assert endings <= {".json", ".safetensors"}
+
+
+def test_a_fit_that_is_not_finite_is_an_error(name, monkeypatch):
+    kind = method_class(name)
+    monkeypatch.setattr(kind, "fit", lambda self, course: None)
+    monkeypatch.setattr(kind, "forecast", lambda self, course, rows: np.full(rows.height, np.nan))
+    with pytest.raises(UserError, match="not finite"):
+        fit_small(name, classroom(2))
+
+
+def test_unknown_settings_are_refused(name):
+    with pytest.raises(UserError, match="no_such_key"):
+        fit_small(name, classroom(2), no_such_key=1)
