@@ -1,0 +1,25 @@
+"""Reading programs in Java, Python, C and C++, whether or not they parse."""
+
+from passcast.syntax.languages import language_named, with_languages
+from passcast.syntax.remarks import comments, rewrite_comments, strip_comments
+from passcast.syntax.trees import Language, is_comment, leaves, parse, parses, splice, text_of, walk
+from passcast.syntax.words import structure, tokens, variables
+
+__all__ = [
+    "Language",
+    "comments",
+    "is_comment",
+    "language_named",
+    "leaves",
+    "parse",
+    "parses",
+    "rewrite_comments",
+    "splice",
+    "strip_comments",
+    "structure",
+    "text_of",
+    "tokens",
+    "variables",
+    "walk",
+    "with_languages",
+]
