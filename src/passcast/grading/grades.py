@@ -1,0 +1,72 @@
+"""Grading a course's own submissions."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from passcast.course import Course
+from passcast.errors import UserError
+from passcast.grading.agreement import Grading
+from passcast.grading.languages import LANGUAGES
+from passcast.grading.programs import run_programs, runnable
+from passcast.grading.sandbox import sandbox_problem
+from passcast.progress import log
+
+
+def grade(course: Course, *, cluster: str | None = None) -> Grading:
+    """Run every submission that can be run, and compare the results with what was recorded."""
+    course = _with_ids(course)
+    if runnable(course, course.submissions).is_empty():
+        raise UserError(
+            "Nothing can be graded. That takes submissions with code, a language "
+            f"({', '.join(LANGUAGES)}) in submissions or problems, and tests with `expected`."
+        )
+    fresh = _results_of(course, course.submissions, cluster)
+    return Grading(_with_results(course, fresh), course, fresh)
+
+
+def grade_missing(course: Course) -> Course:
+    """Add results for the submissions that can be run and have none.
+
+    Whatever cannot be graded on this machine keeps its recorded outcome, and the log says why.
+    """
+    if course.tests["expected"].is_null().all():
+        return course
+    waiting = _with_ids(course).submissions.join(
+        course.results, on="submission", how="anti", maintain_order="left"
+    )
+    chosen = runnable(course, waiting)
+    if chosen.is_empty():
+        return course
+    if problem := sandbox_problem():
+        log.warning("Going on with the recorded outcomes, without grading. %s", problem)
+        return course
+    log.info("Grading %s submissions that have no results", f"{chosen.height:,}")
+    for (language,), part in chosen.group_by("language", maintain_order=True):
+        try:
+            fresh = _results_of(course, waiting[part["program"]], None)
+            course = _with_results(_with_ids(course), fresh)
+        except UserError as error:
+            log.warning("Going on with the recorded outcomes for %s. %s", language, error)
+    return course
+
+
+def _results_of(course: Course, submissions: pl.DataFrame, cluster: str | None) -> pl.DataFrame:
+    found = run_programs(course, submissions, cluster=cluster)
+    ids = submissions["submission"].gather(found["program"])
+    return found.select(ids, "test", "verdict", "actual", "message")
+
+
+def _with_results(course: Course, fresh: pl.DataFrame) -> Course:
+    """Fresh results replace recorded ones test by test, so those of unrunnable tests stay."""
+    kept = course.results.join(fresh, on=["submission", "test"], how="anti", maintain_order="left")
+    return replace(course, results=pl.concat([kept, fresh], how="diagonal"))
+
+
+def _with_ids(course: Course) -> Course:
+    """Results refer to submissions by id, which a log without results need not have."""
+    ids = course.submissions["submission"]
+    if not ids.has_nulls():
+        return course
+    numbered = pl.format("row-{}", pl.int_range(1, pl.len() + 1))
+    return replace(course, submissions=course.submissions.with_columns(ids.fill_null(numbered)))

@@ -1,0 +1,102 @@
+package passcast;
+
+import java.io.*;
+import java.lang.reflect.*;
+import java.util.*;
+
+/** A compiled submission. Each test starts with its static fields as they were declared. */
+final class Program {
+    private final Map<String, byte[]> classes = new HashMap<>();
+    private final String tested;
+    private final boolean keepsState;
+    private ClassLoader loader;
+
+    Program(byte[] bundle) throws IOException {
+        List<byte[]> fields = Wire.read(new DataInputStream(new ByteArrayInputStream(bundle)));
+        tested = Wire.text(fields.get(0));
+        keepsState = Boolean.parseBoolean(Wire.text(fields.get(1)));
+        for (int n = 2; n < fields.size(); n += 2) {
+            classes.put(Wire.text(fields.get(n)), fields.get(n + 1));
+        }
+    }
+
+    /** Run a test, and return its value as a literal. */
+    String run(String test) throws Throwable {
+        if (loader == null || keepsState) {
+            loader = new ClassLoader("submission", Program.class.getClassLoader()) {
+                @Override
+                protected Class<?> findClass(String name) throws ClassNotFoundException {
+                    byte[] bytes = classes.get(name);
+                    if (bytes == null) throw new ClassNotFoundException(name);
+                    return defineClass(name, bytes, 0, bytes.length);
+                }
+            };
+        }
+        Method method = loader.loadClass(tested).getDeclaredMethod("$test" + test);
+        method.setAccessible(true);
+        try {
+            return literal(method.invoke(null));
+        } catch (InvocationTargetException | ExceptionInInitializerError wrapper) {
+            throw wrapper.getCause();
+        }
+    }
+
+    /** The exception, and the submission's line that it came from. */
+    static String describe(Throwable thrown) {
+        for (StackTraceElement frame : thrown.getStackTrace()) {
+            if ("submission".equals(frame.getClassLoaderName())) {
+                return thrown + " (line " + frame.getLineNumber() + ")";
+            }
+        }
+        return thrown.toString();
+    }
+
+    private String literal(Object value) throws IllegalAccessException {
+        if (value == null) return "null";
+        if (value instanceof CharSequence) return quoted(value.toString(), '"');
+        if (value instanceof Character) return quoted(value.toString(), '\'');
+        if (value instanceof Enum<?> e) return e.getDeclaringClass().getSimpleName() + "." + e.name();
+        List<Object> parts = new ArrayList<>();
+        Class<?> type = value.getClass();
+        String open, close = ")";
+        if (type.isArray()) {
+            open = "new " + type.getSimpleName() + " {";
+            close = "}";
+            for (int n = 0; n < Array.getLength(value); n++) parts.add(Array.get(value, n));
+        } else if (value instanceof Collection<?> items) {
+            open = value instanceof Set ? "Set.of(" : "List.of(";
+            parts.addAll(items);
+        } else if (value instanceof Map<?, ?> map) {
+            open = "Map.of(";
+            for (var pair : map.entrySet()) Collections.addAll(parts, pair.getKey(), pair.getValue());
+        } else if (type.getClassLoader() == loader) {
+            open = "new " + type.getSimpleName() + "(";
+            for (Field field : type.getDeclaredFields()) {
+                if (field.isSynthetic() || Modifier.isStatic(field.getModifiers())) continue;
+                field.setAccessible(true);
+                parts.add(field.get(value));
+            }
+        } else {
+            return value.toString();
+        }
+        StringJoiner whole = new StringJoiner(", ", open, close);
+        for (Object part : parts) whole.add(literal(part));
+        return whole.toString();
+    }
+
+    private static String quoted(String text, char quote) {
+        StringBuilder out = new StringBuilder().append(quote);
+        for (int n = 0, c; n < text.length(); n += Character.charCount(c)) {
+            c = text.codePointAt(n);
+            int escape = ("\n\t\r\\" + quote).indexOf(c);
+            if (escape >= 0) {
+                out.append('\\').append(("ntr\\" + quote).charAt(escape));
+            } else if (c < ' ' || Character.getType(c) == Character.SURROGATE) {
+                out.append("\\u").append(HexFormat.of().toHexDigits((char) c));
+            } else {
+                out.appendCodePoint(c);
+            }
+        }
+        return out.append(quote).toString();
+    }
+}

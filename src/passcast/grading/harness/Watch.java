@@ -1,0 +1,73 @@
+package passcast;
+
+import com.sun.management.OperatingSystemMXBean;
+import java.lang.management.*;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Times the main thread's jobs in CPU seconds, so that a busy machine costs them nothing.
+ * Every loop of a program calls {@link #$check}, which ends it once its time is up.
+ */
+public final class Watch extends Thread {
+    private static final Error TIME_IS_UP = new Error("time is up");
+    private static volatile boolean expired;
+
+    private final long watched = currentThread().getId();
+    private final Object[] lastWords;
+    private boolean running;
+    private int job;
+    private double limit, used, usedByJvm;
+
+    /** If a job does not end in time, the JVM does, with this message. */
+    Watch(Object... lastWords) {
+        this.lastWords = lastWords;
+        setDaemon(true);
+        start();
+    }
+
+    public static void $check() {
+        if (expired) throw TIME_IS_UP;
+    }
+
+    synchronized void begin(double seconds) {
+        job++;
+        limit = seconds;
+        used = usedByJvm = 0;
+        expired = false;
+        running = true;
+    }
+
+    /** The seconds that the job used, to within a few milliseconds. */
+    synchronized double end() {
+        running = false;
+        return used;
+    }
+
+    @Override
+    public void run() {
+        ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+        ClassLoadingMXBean loading = ManagementFactory.getClassLoadingMXBean();
+        var system = (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
+        long lastJob = 0, lastThread = 0, lastJvm = 0, lastClasses = 0;
+        while (true) {
+            LockSupport.parkNanos(4_000_000);
+            synchronized (this) {
+                if (!running) continue;
+                long thread = threads.getThreadCpuTime(watched), jvm = system.getProcessCpuTime();
+                long classes = loading.getTotalLoadedClassCount();
+                if (job == lastJob) {
+                    // Loading is free, or the first program to use a class would pay for the rest.
+                    if (classes == lastClasses) used += (thread - lastThread) / 1e9;
+                    usedByJvm += (jvm - lastJvm) / 1e9;
+                    expired = used > limit;
+                    // Recursion, a library's own loop and garbage collection pass no check.
+                    if (used > limit + 0.1 || usedByJvm > 2 * limit + 3) Wire.giveUp(lastWords);
+                }
+                lastJob = job;
+                lastThread = thread;
+                lastJvm = jvm;
+                lastClasses = classes;
+            }
+        }
+    }
+}
