@@ -1,0 +1,139 @@
+"""The causal language model and its tokenizer: pretrained with LoRA, or tiny and new."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import tokenizers
+import torch
+import transformers
+from peft import LoraConfig, get_peft_model
+from torch import Tensor, nn
+
+from passcast.course import Course
+from passcast.errors import UserError
+from passcast.methods.generative.config import BackboneConfig
+from passcast.methods.generative.examples import Examples, pool_rows
+from passcast.methods.generative.items import standard
+from passcast.methods.generative.texts import programs_of, prompts_of
+
+END = "<|end|>"
+TOKENIZER = "tokenizer.json"
+HEAD_WIDTH = 32
+
+
+class Backbone(nn.Module):
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        super().__init__()
+        self.model, self.tokenizer = model, tokenizer
+        self.end: int = tokenizer.eos_token_id
+        self.table: nn.Embedding = model.get_input_embeddings()
+        self.width, self.dtype = self.table.embedding_dim, self.table.weight.dtype
+
+    def encode(self, texts: Iterable[str], opening: bool = False) -> list[list[int]]:
+        """Token numbers. Text that looks like a special token stays text."""
+        options = {"add_special_tokens": opening, "split_special_tokens": True, "verbose": False}
+        return [self.tokenizer(text, **options).input_ids for text in texts]
+
+    def with_prompts(self, course: Course, examples: Examples, limit: int) -> Examples:
+        """Both frames with their problem's `prompt`, of which `limit` tokens can be statement."""
+        problems = pl.concat([examples.asked["problem"], examples.past["problem"]]).unique()
+        texts = prompts_of(course, problems)
+        statements, cues = self.encode(texts["statement"], opening=True), self.encode(texts["cue"])
+        tokens = [statement[:limit] + cue for statement, cue in zip(statements, cues, strict=True)]
+        prompts = texts.select("problem", prompt=pl.Series(tokens, dtype=pl.List(pl.Int64)))
+        asked, past = (
+            frame.join(prompts, on="problem", maintain_order="left")
+            for frame in (examples.asked, examples.past)
+        )
+        return Examples(asked, past)
+
+    def text_of(self, tokens: list[int]) -> str:
+        return str(self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        embeddings: Tensor = self.table(tokens)
+        return embeddings
+
+    @torch.no_grad()
+    def mean_embeddings(self, texts: pl.Series) -> Tensor:
+        """One vector for each list of tokens."""
+        return standard(pool_rows(self.table.weight, texts))
+
+    def hidden(self, inputs: Tensor) -> Tensor:
+        """The last layer's states. Padding goes on the right, where causal attention hides it."""
+        output = self.model.base_model(inputs_embeds=inputs.to(self.dtype), use_cache=False)
+        states: Tensor = output.last_hidden_state
+        return states
+
+    def logits(self, states: Tensor) -> Tensor:
+        logits: Tensor = self.model.get_output_embeddings()(states)
+        return logits
+
+    def save_tokenizer(self, folder: Path) -> None:
+        self.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER))
+
+
+def make_backbone(config: BackboneConfig, source: Course | Path, device: torch.device) -> Backbone:
+    """The named model, or else a new one whose tokenizer comes from a course or a saved fit."""
+    if config.backbone:
+        return _pretrained(config, device)
+    if isinstance(source, Course):
+        learner = tokenizers.ByteLevelBPETokenizer()
+        prompts = prompts_of(source, source.steps["problem"])
+        texts = [
+            *programs_of(source, source.steps).drop_nulls(),
+            *prompts["statement"] + prompts["cue"],
+        ]
+        learner.train_from_iterator(texts, config.vocabulary, show_progress=False)
+        learner.add_special_tokens([END])
+        described = learner.to_str()
+    else:
+        described = (source / TOKENIZER).read_text(encoding="utf-8")
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer.from_str(described), eos_token=END
+    )
+    shape = transformers.LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=config.width,
+        intermediate_size=3 * config.width,
+        num_hidden_layers=config.layers,
+        num_attention_heads=config.width // HEAD_WIDTH,
+        tie_word_embeddings=True,
+    )
+    return Backbone(transformers.LlamaForCausalLM(shape), tokenizer)
+
+
+def _pretrained(config: BackboneConfig, device: torch.device) -> Backbone:
+    eight_bit = config.weights == "8-bit"
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            config.backbone, trust_remote_code=False
+        )
+        model = transformers.AutoModelForCausalLM.from_pretrained(
+            config.backbone,
+            dtype=torch.float32 if config.weights == "float32" else torch.bfloat16,
+            quantization_config=transformers.BitsAndBytesConfig(load_in_8bit=True)
+            if eight_bit
+            else None,
+            device_map=device,
+            use_safetensors=True,  # the alternative is a pickle
+            trust_remote_code=False,
+        )
+    except (OSError, ValueError, ImportError) as error:
+        raise UserError(f"The backbone '{config.backbone}' cannot be loaded: {error}") from error
+    return Backbone(with_lora(model, config), tokenizer)
+
+
+def with_lora(model: Any, config: BackboneConfig) -> Any:
+    """The same model, frozen but for adapters on its linear layers."""
+    lora = LoraConfig(
+        r=config.lora_rank,
+        lora_alpha=config.lora_alpha,
+        lora_dropout=config.lora_dropout,
+        target_modules="all-linear",
+    )
+    if config.recompute:
+        model.gradient_checkpointing_enable({"use_reentrant": False})
+    return get_peft_model(model, lora).get_base_model()

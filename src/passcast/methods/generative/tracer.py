@@ -1,0 +1,160 @@
+"""What the four methods share: how a network is fitted, asked and kept."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import polars as pl
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from passcast.course import Course
+from passcast.methods.baselines import ItemMean
+from passcast.methods.generative.config import TracerConfig
+from passcast.methods.generative.examples import Examples, flatten
+from passcast.methods.generative.items import Items, outcome_loss
+from passcast.methods.generative.processes import Processes
+from passcast.methods.interface import Method, Probabilities
+from passcast.methods.neural.checkpoint import checkpoint_path
+from passcast.methods.neural.hardware import choose_device, mixed_precision, seeded
+from passcast.methods.neural.training import train, validation_students
+from passcast.progress import track
+
+WEIGHTS = "weights.safetensors"
+FORECAST_BATCH = 64
+
+
+class Network(nn.Module, ABC):
+    """Its parts named `backbone` and `student` have learning rates of their own."""
+
+    @abstractmethod
+    def pretrain(self, training: Course, validation: Course, rates: Tensor) -> None:
+        """Whatever comes before the main fit. `rates` holds each item's pass rate."""
+
+    @abstractmethod
+    def prepare(self, course: Course, examples: Examples) -> Examples:
+        """Add the features that the other methods read."""
+
+    def logits(self, batch: Examples) -> Tensor:
+        """For each example in turn, those of its items."""
+        raise NotImplementedError
+
+    def forward(self, batch: Examples) -> Tensor:
+        """The loss."""
+        return outcome_loss(self.logits(batch), batch.asked["passed"])
+
+    def fitted_state(self) -> dict[str, Tensor]:
+        """All but the frozen weights of a pretrained backbone, which stay where they came from."""
+        return {
+            name: value
+            for name, value in chain(self.named_parameters(), self.named_buffers())
+            if value.requires_grad or not name.startswith("backbone.")
+        }
+
+    def save_extras(self, folder: Path) -> None:
+        """Write what is not a tensor."""
+
+
+ConfigT = TypeVar("ConfigT", bound=TracerConfig)
+NetworkT = TypeVar("NetworkT", bound=Network)
+
+
+class Tracer(Method[ConfigT], Generic[ConfigT, NetworkT]):
+    network: NetworkT
+
+    @abstractmethod
+    def build(self, source: Course | Path) -> NetworkT:
+        """An unfitted network for `self.items`, to train on a course or restore from a folder."""
+
+    def rows_to_learn(self, course: Course) -> pl.DataFrame:
+        return course.outcomes(self.target)
+
+    @cached_property
+    def device(self) -> torch.device:
+        return choose_device(self.config.device)
+
+    def fit(self, course: Course) -> None:
+        processes = Processes(self.device)
+        held_out = validation_students(course.steps["student"], self.config)
+        validation = course.of_students(held_out)
+        training = course.where(~pl.col("student").is_in(held_out))
+        self.items = Items.of(self.rows_to_learn(training))
+        with seeded(self.config.seed):
+            self.network = self.build(training).to(self.device)
+            self.network.pretrain(training, validation, self._pass_rates(training))
+        learned = self.examples(training, self.rows_to_learn(training))
+        checked = self.examples(validation, self.rows_to_learn(validation))
+        size, seed = self.config.batch_size, self.config.seed
+        shared = processes.share(self.network)
+
+        def validate() -> float:
+            with mixed_precision(self.device, self.config.precision):
+                total = sum(
+                    len(batch) * self.network(checked.take(batch)).item()
+                    for batch in checked.batches(size)[processes.index :: processes.count]
+                )
+            return processes.sum(total) / checked.asked.height
+
+        train(
+            self.network,
+            lambda epoch: processes.deal(learned.batches(size, seed << 16 | epoch)),
+            lambda batch: shared(learned.take(batch)),
+            validate if checked.asked.height else None,
+            self.config,
+            name=type(self).__name__,
+            groups=self._groups(),
+            checkpoint=checkpoint_path(
+                type(self), course.fingerprint, self.target, self.config, processes.count
+            ),
+            writes=processes.index == 0,
+        )
+
+    def examples(self, course: Course, rows: pl.DataFrame) -> Examples:
+        return self.network.prepare(course, Examples.of(course, self.items.number(rows)))
+
+    @torch.no_grad()
+    def forecast(self, course: Course, queries: pl.DataFrame) -> Probabilities:
+        chances = np.empty(queries.height)
+        for batch in self.in_batches(course, queries, "Forecasting"):
+            logits = self.network.logits(batch)
+            chances[flatten(batch.asked["row"])] = logits.double().sigmoid().cpu().numpy()
+        return chances
+
+    def in_batches(self, course: Course, queries: pl.DataFrame, label: str) -> Iterator[Examples]:
+        examples = self.examples(course, queries)
+        return map(examples.take, track(examples.batches(FORECAST_BATCH), f"{label}, batches"))
+
+    def save(self, folder: Path) -> None:
+        self.items.save(folder)
+        self.network.save_extras(folder)
+        state = self.network.fitted_state()
+        save_file({name: value.detach().cpu() for name, value in state.items()}, folder / WEIGHTS)
+
+    @torch.no_grad()
+    def load(self, folder: Path) -> None:
+        self.items = Items.load(folder)
+        with seeded(self.config.seed):
+            self.network = self.build(folder).to(self.device).eval()
+        saved = load_file(folder / WEIGHTS)
+        for name, value in self.network.fitted_state().items():
+            if saved[name].shape != value.shape:
+                raise ValueError(f"{name} does not fit the network that the settings describe")
+            value.copy_(saved[name])
+
+    def _pass_rates(self, course: Course) -> Tensor:
+        means = ItemMean(self.config, self.target)
+        means.fit(course)
+        return torch.tensor(means.forecast(course, self.items.with_new()), device=self.device)
+
+    def _groups(self) -> list[dict[str, Any]]:
+        rates = {"backbone": self.config.learning_rate, "student": self.config.knowledge_rate}
+        return [
+            {"params": trained, "lr": rates.get(name, self.config.head_rate)}
+            for name, part in self.network.named_children()
+            if (trained := [value for value in part.parameters() if value.requires_grad])
+        ]

@@ -1,0 +1,131 @@
+"""OKT's code generator, which TIKTOC shares: a language model whose prompt knows the student."""
+
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import polars as pl
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pad_sequence
+
+from passcast.course import Course
+from passcast.methods.generative.backbone import Backbone
+from passcast.methods.generative.config import WriterConfig
+from passcast.methods.generative.decoding import decode
+from passcast.methods.generative.examples import Examples, lengths, tensor
+from passcast.methods.generative.items import Items
+from passcast.methods.generative.student import StudentModel
+from passcast.methods.generative.texts import programs_of
+from passcast.methods.generative.tracer import Network, Tracer
+
+
+class Alignment(nn.Module):
+    """The linear f(p, h) = A p + B h, of a prompt's embedding p and the knowledge state h.
+
+    It starts as f(p, h) = p, and B is measured in the embeddings' own scale, so that a pretrained
+    backbone can still read the prompt after the first updates.
+    """
+
+    scale: Tensor
+
+    def __init__(self, width: int, scale: Tensor) -> None:
+        super().__init__()
+        self.prompt_change = nn.Parameter(torch.zeros(width, width))
+        self.knowledge = nn.Parameter(torch.zeros(width, width))
+        self.register_buffer("scale", scale)
+
+    def forward(self, prompts: Tensor, states: Tensor) -> Tensor:
+        """From [examples, tokens, width] and [examples, width]."""
+        shift = self.scale * (states @ self.knowledge)
+        return prompts + prompts @ self.prompt_change + shift[:, None]
+
+
+class WriterNetwork(Network):
+    def __init__(self, config: WriterConfig, items: Items, backbone: Backbone) -> None:
+        super().__init__()
+        self.config, self.backbone = config, backbone
+        self.student = StudentModel(config, items, backbone.width) if config.knowledge else None
+        if self.student:
+            self.alignment = Alignment(backbone.width, backbone.table.weight.detach().float().std())
+
+    def pretrain(self, training: Course, validation: Course, rates: Tensor) -> None:
+        if self.student:
+            self.student.pretrain(training, validation)
+
+    def prepare(self, course: Course, examples: Examples) -> Examples:
+        examples = self.backbone.with_prompts(course, examples, self.config.statement_tokens)
+        if self.student:
+            examples = self.student.prepare(course, examples)
+        asked = examples.asked.with_columns(program=self._programs(course, examples.asked))
+        tokens = pl.col("prompt").list.len() + pl.col("program").list.len()
+        return Examples(asked.with_columns(tokens=tokens), examples.past)
+
+    def _programs(self, course: Course, asked: pl.DataFrame) -> pl.Series:
+        """The tokens to learn. They are empty for a query, which has no `step`."""
+        programs: list[list[int]] = [[]] * asked.height
+        if "step" in asked:
+            steps = asked.select("student", pl.col("step").list.first()).join(
+                course.steps, on=["student", "step"], maintain_order="left"
+            )
+            encoded = self.backbone.encode(programs_of(course, steps).fill_null(""))
+            limit, end = self.config.code_tokens, self.backbone.end
+            programs = [tokens and [*tokens, end][:limit] for tokens in encoded]
+        return pl.Series(programs, dtype=pl.List(pl.Int64))
+
+    def inputs(self, batch: Examples) -> tuple[Tensor, Tensor]:
+        """Each knowledge-guided prompt and then its program, and which positions are prompt."""
+        asked, like = batch.asked, self.backbone.table.weight
+        texts = asked["prompt"].list.concat(asked["program"])
+        tokens = tensor(texts, like).split(texts.list.len().to_list())
+        embeddings = self.backbone.embed(pad_sequence(list(tokens), batch_first=True)).float()
+        places = torch.arange(embeddings.shape[1], device=like.device)
+        in_prompt = places < lengths(asked["prompt"], like)[:, None]
+        if self.student:
+            guided = self.alignment(embeddings, self.student(batch, self.backbone))
+            embeddings = torch.where(in_prompt[..., None], guided, embeddings)
+        return embeddings, in_prompt
+
+    def code_loss(self, states: Tensor, batch: Examples) -> Tensor:
+        """Eq. 2: the mean over programs of their tokens' mean negative log-likelihood.
+
+        Only the positions that foretell a program's token go through the output layer.
+        """
+        programs = batch.asked["program"]
+        first = lengths(batch.asked["prompt"], states)[:, None] - 1
+        sizes = lengths(programs, states)
+        places = torch.arange(states.shape[1], device=states.device)
+        logits = self.backbone.logits(states[(first <= places) & (places < first + sizes[:, None])])
+        losses = cross_entropy(logits, tensor(programs, states), reduction="none")
+        return (losses / sizes.repeat_interleave(sizes)).sum() / sizes.count_nonzero().clamp(min=1)
+
+    def forward(self, batch: Examples) -> Tensor:
+        return self.code_loss(self.backbone.hidden(self.inputs(batch)[0]), batch)
+
+    def write(self, batch: Examples) -> list[str]:
+        embeddings, in_prompt = self.inputs(batch)
+        prompts = [row[kept] for row, kept in zip(embeddings, in_prompt, strict=True)]
+        programs = decode(self.backbone, prompts, self.config.code_tokens)
+        return [self.backbone.text_of(program) for program in programs]
+
+    def save_extras(self, folder: Path) -> None:
+        self.backbone.save_tokenizer(folder)
+
+
+ConfigT = TypeVar("ConfigT", bound=WriterConfig)
+NetworkT = TypeVar("NetworkT", bound=WriterNetwork)
+
+
+class Writer(Tracer[ConfigT, NetworkT], Generic[ConfigT, NetworkT]):
+    writes_code = True
+    uses_outcomes = False
+    memorises_code = True
+
+    @torch.no_grad()
+    def forecast_code(self, course: Course, queries: pl.DataFrame) -> list[str]:
+        programs = [""] * queries.height
+        for batch in self.in_batches(course, queries, "Writing programs"):
+            for rows, program in zip(batch.asked["row"], self.network.write(batch), strict=True):
+                for row in rows:
+                    programs[row] = program
+        return programs
