@@ -16,7 +16,7 @@ from pydantic import BaseModel
 FOLDER = Path(__file__).parent
 WAYS = ("plain", "laborious", "concise")
 MOST_BUGS = 2
-TIME_LIMIT = 0.5
+TIME_LIMIT = 0.25
 TYPO = "typo"
 """The colon left off the first line. It can befall any program, and hides its other bugs."""
 

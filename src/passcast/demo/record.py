@@ -14,7 +14,10 @@ def find_failures() -> pl.DataFrame:
     programs = pl.DataFrame([{"problem": draft.problem, "code": draft.code} for draft in drafts])
     failures = run_programs(demo_course(1), programs).filter(pl.col("verdict") != "pass")
     names = pl.Series([draft.name for draft in drafts])
-    return failures.with_columns(program=names.gather(failures["program"])).drop("problem")
+    return failures.drop("problem").with_columns(
+        program=names.gather(failures["program"]),
+        message=pl.col("message").str.replace(r" \(line \d+\)$", ""),  # a comment would shift it
+    )
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from random import Random
 from passcast.demo.exercises import MOST_BUGS, TYPO, WAYS, Draft, Exercise, exercises
 
 MOST_ATTEMPTS = 8
-NAMINGS = (
+NAMINGS: tuple[dict[str, str], ...] = (
     {},
     {"result": "res", "total": "tot", "count": "c", "index": "i", "number": "n", "letter": "ch"},
     {"result": "answer", "total": "running_total", "count": "counter", "best": "best_so_far"},
