@@ -1,11 +1,21 @@
-"""Running one function over many jobs, here or on a cluster."""
+"""Running one function over many jobs, here or on a Ray cluster."""
 
+import logging
+import socket
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+from passcast.errors import UserError, needs_extra
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+RETRIES = 5
+SECONDS_TO_CONNECT = 5
 
 
 def spread(
@@ -15,9 +25,67 @@ def spread(
     threads: int = 1,
     cluster: str | None = None,
 ) -> Iterator[Result]:
-    """Each job's result, in the jobs' order. A job may run again, so it must be repeatable."""
-    if threads == 1:
+    """Each job's result, in the jobs' order. A job may run again, so it must be repeatable.
+
+    `cluster` is the address of a running Ray cluster: HOST:PORT, or "auto" on one of its nodes.
+    A process that has called `ray.init` itself keeps that connection.
+    """
+    if cluster:
+        yield from _on_cluster(function, jobs, cluster)
+    elif threads == 1:
         yield from map(function, jobs)
     else:
         with ThreadPoolExecutor(threads) as pool:
             yield from pool.map(function, jobs)
+
+
+def _on_cluster(
+    function: Callable[[Job], Result], jobs: Sequence[Job], address: str
+) -> Iterator[Result]:
+    with needs_extra("ray", "--cluster"):
+        import ray
+
+    with _connection(address):
+        task: Any = ray.remote(num_cpus=1, max_retries=RETRIES)(_run)
+        shared, release = ray.put(function), version("passcast")
+        waiting = deque(task.remote(shared, job, release) for job in jobs)
+        try:
+            while waiting:
+                yield ray.get(waiting.popleft())
+        except ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, UserError):
+                raise error.cause from None
+            raise
+        except ray.exceptions.RayError as error:
+            raise UserError(f"The cluster could not finish a job: {error}") from error
+        finally:
+            for unfinished in waiting:
+                ray.cancel(unfinished)
+
+
+def _run(function: Callable[[Job], Result], job: Job, release: str) -> Result:
+    if (own := version("passcast")) != release:
+        raise UserError(f"{socket.gethostname()} has passcast {own}; it needs {release}.")
+    return function(job)
+
+
+@contextmanager
+def _connection(address: str) -> Iterator[None]:
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    if address != "auto" and not (host and port.isdecimal()):
+        raise UserError(f"'{address}' is not a cluster's address; write HOST:PORT or auto.")
+    try:
+        if host:  # Ray itself would retry for minutes
+            socket.create_connection((host.strip("[]"), int(port)), SECONDS_TO_CONNECT).close()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, RuntimeError, ray.exceptions.RayError) as error:
+        raise UserError(f"Cannot join a Ray cluster at {address}: {error}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()

@@ -1,0 +1,94 @@
+import os
+import socket
+import sys
+import time
+
+import polars as pl
+import pytest
+from classroom import classroom
+from polars.testing import assert_frame_equal
+
+from passcast import UserError, evaluate
+from passcast.demo import demo_course
+from passcast.grading import grade, run_programs, sandbox_problem
+from passcast.workers import spread
+
+pytestmark = pytest.mark.xdist_group("ray")
+needs_sandbox = pytest.mark.skipif(bool(sandbox_problem()), reason="there is no sandbox")
+
+
+@pytest.fixture(scope="module")
+def nodes():
+    two_nodes = pytest.importorskip("two_nodes", reason="needs the ray extra").two_nodes
+    with two_nodes() as cluster:
+        yield cluster
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_results_come_in_the_order_of_the_jobs(threads):
+    def slower_first(job):
+        time.sleep((3 - job) / 100)
+        return job * job
+
+    assert list(spread(slower_first, range(4), threads=threads)) == [0, 1, 4, 9]
+
+
+def test_a_job_runs_again_when_its_worker_dies(nodes, tmp_path):
+    def die_once(job):
+        if job == 2 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return job * job
+
+    assert list(spread(die_once, range(4), cluster=nodes.address)) == [0, 1, 4, 9]
+    assert (tmp_path / "died").exists()
+
+
+def test_a_mistake_found_on_a_worker_keeps_its_message(nodes):
+    def refuse(job):
+        raise UserError(f"job {job} is wrong")
+
+    with pytest.raises(UserError, match=r"^job 0 is wrong$"):
+        list(spread(refuse, range(3), cluster=nodes.address))
+
+
+def test_evaluate_gives_the_same_table_on_a_cluster(nodes):
+    course, times = classroom(students=20), ["fit_seconds", "forecast_seconds"]
+    here, there = (evaluate(course, [], folds=2, cluster=to) for to in (None, nodes.address))
+    assert_frame_equal(there.drop(times), here.drop(times))
+
+
+@needs_sandbox
+def test_grade_gives_the_same_results_on_a_cluster(nodes):
+    course = demo_course(1)
+    graded = grade(course, cluster=nodes.address).course.results
+    columns = ["submission", "test", "verdict", "actual"]
+    assert_frame_equal(graded[columns], course.results[columns], check_row_order=False)
+
+
+@needs_sandbox
+def test_a_program_on_a_worker_cannot_see_the_machines_files(nodes, tmp_path):
+    (tmp_path / "note").touch()
+    course = demo_course(1)
+    code = f"import os\ndef median(numbers):\n    return os.path.exists({str(tmp_path / 'note')!r})"
+    programs = pl.DataFrame({"problem": ["median"], "code": [code]})
+    assert set(run_programs(course, programs, cluster=nodes.address)["actual"]) == {"False"}
+
+
+@pytest.mark.parametrize("address", ["local", "head-node", ":6379"])
+def test_an_address_needs_a_host_and_a_port(nodes, address):
+    with pytest.raises(UserError, match="write HOST:PORT"):
+        list(spread(abs, [1], cluster=address))
+
+
+def test_an_address_where_nothing_listens_is_refused(nodes):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(UserError, match="Cannot join"):
+            list(spread(abs, [1], cluster=f"127.0.0.1:{reserved.getsockname()[1]}"))
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(UserError, match="'ray' extra"):
+        list(spread(abs, [1], cluster="auto"))
