@@ -1,0 +1,50 @@
+"""serve and snapshot."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import passcast
+from passcast.cli import options
+from passcast.errors import needs_extra
+from passcast.progress import log
+
+app = typer.Typer()
+
+STORE = "live.sqlite"
+Store = Annotated[
+    Path | None, typer.Option(help=f"The SQLite file of posts [default: COURSE/{STORE}].")
+]
+
+
+@app.command()
+def serve(
+    model: options.ModelFolder,
+    course: options.CourseFolder,
+    store: Store = None,
+    host: Annotated[str, typer.Option(help="Beyond loopback, set PASSCAST_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    hints: Annotated[bool, typer.Option("--hints", help="Serve peers' fixes as hints.")] = False,
+) -> None:
+    """Serve live forecasts to a judge over HTTP."""
+    with needs_extra("server", "passcast serve"):
+        from passcast.server import serve
+
+    token = os.environ.get("PASSCAST_TOKEN")
+    serve(model, course, store or course / STORE, host, port, token=token, hints=hints)
+
+
+@app.command()
+def snapshot(
+    course: options.CourseFolder,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The course folder to write.")],
+    store: Store = None,
+) -> None:
+    """Write the course with all that was posted to its server."""
+    from passcast.live import snapshot
+
+    whole = snapshot(passcast.read_course(course), store or course / STORE)
+    passcast.write_course(whole, output)
+    log.info("Wrote %s, with %s submissions", output, f"{whole.submissions.height:,}")

@@ -1,0 +1,123 @@
+"""The routes: each is one call to `Live`."""
+
+import sqlite3
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+
+from passcast.errors import UserError
+from passcast.insights import Hint
+from passcast.live import Conflict, Live, Problem, Refusal, Submission, Unknown
+from passcast.live.posts import Id
+from passcast.methods import load_model
+from passcast.server import answers
+from passcast.server.answers import refuse, rows
+from passcast.server.guard import Guard, check_access
+
+MOST_BYTES = 4 << 20
+MOST_PROBLEMS = 1_000
+MOST_FAULTS = 20
+
+
+def make_app(
+    live: Live,
+    model_folder: Path | str,
+    *,
+    hints: bool = False,
+    token: str | None = None,
+    loopback: bool = True,
+) -> FastAPI:
+    """An ASGI app. `model_folder` is the only place from which a swap reads."""
+    check_access(loopback, token)
+    app = FastAPIOffline(
+        title="passcast",
+        summary="Live forecasts for a judge.",
+        version=version("passcast"),
+        redoc_url=None,
+        max_body_size=MOST_BYTES,
+        responses={"4XX": {"model": answers.Faults, "description": "Refused"}},
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],  # for /docs
+        exception_handlers=dict.fromkeys(
+            [RequestValidationError, UserError, sqlite3.OperationalError], _explain
+        ),
+    )
+    app.add_middleware(Guard, loopback=loopback, token=token)
+
+    @app.get("/students/{student:path}/forecast", response_model=list[answers.Forecast])
+    def forecast(
+        student: Id, problem: Annotated[list[Id] | None, Query(max_length=MOST_PROBLEMS)] = None
+    ) -> Response:
+        """The chance of passing each named problem and its tests, or else all untried ones."""
+        return rows(live.forecast(student, problem), answers.Forecast)
+
+    @app.get("/students/{student:path}/mastery", response_model=list[answers.Mastery])
+    def mastery(student: Id) -> Response:
+        """The mean forecast over each concept's problems."""
+        return rows(live.mastery(student), answers.Mastery)
+
+    @app.get(
+        "/students/{student:path}/recommendations", response_model=list[answers.Recommendation]
+    )
+    def recommendations(
+        student: Id,
+        chance: Annotated[float, Query(gt=0, lt=1)] = 0.7,
+        count: Annotated[int, Query(ge=1, le=100)] = 5,
+    ) -> Response:
+        """Untried problems that the student passes with about this chance."""
+        return rows(live.recommend(student, chance, count), answers.Recommendation)
+
+    @app.post("/submissions")
+    def submit(submission: Submission) -> answers.Receipt:
+        """Record a submission. It is on the disk before the answer leaves; a repeat is harmless."""
+        return answers.Receipt(submission=submission.submission, new=live.submit(submission))
+
+    @app.get("/submissions/{submission:path}/hint")
+    def hint(submission: Id) -> Hint | None:
+        """How a peer mended a like failure, or null. Served only with `--hints`."""
+        if not hints:
+            raise Unknown("hint", "hints are off; start the server with --hints.")
+        return live.hint(submission)
+
+    @app.post("/problems", status_code=204)
+    def add_problem(problem: Problem) -> None:
+        """List a new problem, or change the given fields and tests of a known one."""
+        live.add_problem(problem)
+
+    @app.get("/model")
+    def model_in_use() -> answers.ModelInUse:
+        model = live.model
+        students = len(model.student_digests)
+        return answers.ModelInUse(method=model.name, target=model.target, students=students)
+
+    @app.post("/model/reload")
+    def reload_model() -> answers.ModelInUse:
+        """Swap in the model that is now in the folder named at the start."""
+        try:
+            live.swap(load_model(model_folder))
+        except UserError as error:
+            raise Conflict("model", f"{error} The old model stays in use.") from None
+        return model_in_use()
+
+    @app.get("/health")
+    async def health() -> answers.Health:
+        return answers.Health()
+
+    return app
+
+
+async def _explain(_: Request, error: Exception) -> Response:
+    """Name the field and the cause, but never echo the input."""
+    match error:
+        case RequestValidationError():
+            faults = [(fault["loc"], fault["msg"]) for fault in error.errors()]
+            return answers.refuse_all(422, faults[:MOST_FAULTS])
+        case Refusal():
+            return refuse(404 if isinstance(error, Unknown) else 409, [error.field], error.cause)
+        case UserError():
+            return refuse(409, [], str(error))
+    return refuse(503, ["store"], f"{error}; nothing was recorded, so try again.")

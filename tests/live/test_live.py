@@ -1,0 +1,188 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import timedelta
+from random import Random
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from passcast import UserError, fit, read_course, write_course
+from passcast.course import make_course
+from passcast.demo import demo_course
+from passcast.insights import mastery, recommend
+from passcast.live import Conflict, Live, Unknown, snapshot
+
+WHOLE = demo_course(6, earlier=20)
+STUDENT = "sim-026"
+
+
+def post_of(row):
+    results = WHOLE.results.filter(submission=row["submission"]).drop("submission")
+    fields = ["submission", "student", "problem", "time", "code"]
+    return {field: row[field] for field in fields} | {"results": results.to_dicts()}
+
+
+def bare(submission="new", **fields):
+    usual = {"student": STUDENT, "problem": "median", "verdict": "wrong"}
+    return {"submission": submission, **usual, **fields}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fit(WHOLE)
+
+
+@pytest.fixture
+def live(model, tmp_path):
+    with Live(model, WHOLE, tmp_path / "store") as live:
+        yield live
+
+
+@pytest.mark.parametrize("target", ["first", "solved"])
+def test_posts_in_any_order_and_repeated_give_what_predict_gives(target):
+    model, random = fit(WHOLE, target=target), Random(0)
+    held = WHOLE.submissions.filter(pl.col("student") >= "sim-025").sample(fraction=0.7, seed=0)
+    posts = [post_of(row) for row in held.iter_rows(named=True)] * 2
+    random.shuffle(posts)
+    before = WHOLE.where(~pl.col("submission").is_in(held["submission"].implode()))
+    with Live(model, before) as live:
+        new = 0
+        for post in posts:
+            new += live.submit(post)
+            if random.random() < 0.2:
+                live.forecast(post["student"])
+        assert new == held.height
+        for student in ("sim-025", STUDENT):
+            assert_frame_equal(live.forecast(student), model.predict(WHOLE, [student]))
+            assert_frame_equal(live.mastery(student), mastery(model, WHOLE, [student]))
+            assert_frame_equal(live.recommend(student), recommend(model, WHOLE, [student]))
+
+
+def test_a_post_moves_the_next_forecast(live):
+    def chance(student):
+        return live.forecast(student, ["flatten"])["probability"][0]
+
+    unknown = chance("weak")
+    for problem in WHOLE.problems["problem"][:8]:
+        live.submit(bare(f"w{problem}", student="weak", problem=problem))
+        live.submit(bare(f"s{problem}", student="strong", problem=problem, verdict="pass"))
+    assert chance("weak") < unknown < chance("strong")
+
+
+def test_a_step_in_progress_counts_as_it_stands(live):
+    def last_step():
+        steps = live.course().steps.filter(student="new")
+        return steps.select("step", "passed", "solved", "attempts").row(-1)
+
+    live.submit(bare("a", student="new"))
+    assert last_step() == (0, False, False, 1)
+    live.submit(bare("b", student="new", verdict="pass"))
+    assert last_step() == (0, False, True, 2)
+
+
+def test_an_id_is_never_given_to_other_contents(live):
+    in_course = post_of(WHOLE.submissions.row(3, named=True))
+    assert [live.submit(post) for post in (bare(), bare(), in_course)] == [True, False, False]
+    later = in_course["time"] + timedelta(seconds=1)
+    for changed in (bare(verdict="pass"), in_course | {"time": later}):
+        with pytest.raises(Conflict, match="other contents"):
+            live.submit(changed)
+    assert live.course().submissions.height == WHOLE.submissions.height + 1
+
+
+def test_threads_that_race_record_each_submission_once(live):
+    def post_and_ask(number):
+        new = live.submit(bare(f"race{number // 4}"))
+        live.forecast(STUDENT, ["flatten"])
+        return new
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sum(pool.map(post_and_ask, range(40))) == 10
+    assert_frame_equal(live.forecast(STUDENT), live.model.predict(live.course(), [STUDENT]))
+
+
+def test_a_problem_is_listed_by_a_post_or_a_mention_and_keeps_what_is_left_out(live):
+    with pytest.raises(Unknown, match="problem: 'fresh'"):
+        live.forecast(STUDENT, ["fresh"])
+    live.submit(bare(problem="fresh", results=[{"test": "a", "verdict": "pass"}]))
+    live.add_problem({"problem": "fresh", "title": "Old", "concepts": "loops"})
+    live.add_problem({"problem": "fresh", "title": "New", "tests": [{"test": "b", "hidden": True}]})
+    course = live.course()
+    assert course.problems.select("problem", "title", "concepts").row(-1) == (
+        "fresh",
+        "New",
+        "loops",
+    )
+    assert course.tests.filter(problem="fresh")["hidden"].to_list() == [None, True]
+    assert_frame_equal(live.forecast("sim-025"), live.model.predict(course, ["sim-025"]))
+
+
+def test_a_second_user_of_the_store_sees_the_same(live, model, tmp_path):
+    with Live(model, WHOLE, tmp_path / "store") as other:
+        other.forecast(STUDENT)
+        live.submit(bare(problem="fresh"))
+        assert not other.submit(bare(problem="fresh"))
+        assert_frame_equal(other.forecast(STUDENT), live.forecast(STUDENT))
+
+
+def test_a_snapshot_reads_back_and_adds_nothing_twice(live, model, tmp_path):
+    live.submit(bare(student="007", code="=1", language="Python", score=0.25))
+    write_course(snapshot(WHOLE, tmp_path / "store"), tmp_path / "course")
+    exported = read_course(tmp_path / "course")
+    assert_frame_equal(model.predict(exported, ["007"]), live.forecast("007"))
+    with Live(model, exported, tmp_path / "store") as restarted:
+        assert restarted.course().submissions.height == WHOLE.submissions.height + 1
+        assert restarted.course().students["student"][-1] == "007"
+
+
+def test_a_course_without_ids_or_times_comes_before_the_posts(tmp_path):
+    course = make_course(WHOLE.attempts.select("student", "problem", "verdict"))
+    with Live(fit(course, "irt"), course) as live:
+        live.submit(bare(time="2001-01-01T00:00:00Z"))
+        write_course(live.course(), tmp_path / "course")
+    steps = read_course(tmp_path / "course").steps.filter(student=STUDENT)
+    assert steps["problem"][-1] == "median"
+
+
+def test_hints_leave_out_tests_that_are_hidden_or_become_so(live):
+    failing = WHOLE.attempts.filter(~pl.col("passed"), problem="is-prime")["submission"]
+    hints = {key: hint for key in failing if (hint := live.hint(key))}
+    hidden = set(WHOLE.tests.filter("hidden", problem="is-prime")["test"])
+    assert any(hint.hidden_tests for hint in hints.values())
+    assert not hidden & {test["test"] for hint in hints.values() for test in hint.tests}
+    key, shown = next((key, hint.tests) for key, hint in hints.items() if hint.tests)
+    tests = [{"test": test["test"], "hidden": True} for test in shown]
+    live.add_problem({"problem": "is-prime", "tests": tests})
+    assert live.hint(key).tests == []
+
+
+def test_a_bad_post_names_its_field(live):
+    with pytest.raises(UserError, match=r"^results\.0\.verdict: "):
+        live.submit(bare(results=[{"test": "a", "verdict": "OK"}]))
+
+
+def test_the_store_of_another_course_is_refused(live, model, tmp_path):
+    live.submit(bare("taken"))
+    other = make_course(pl.DataFrame([bare("taken", student="someone else")]))
+    with pytest.raises(UserError, match="'taken' to different submissions"):
+        Live(model, other, tmp_path / "store")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [("user_version = 2", "store format 2; upgrade"), ("application_id = 1", "another program's")],
+)
+def test_a_database_of_another_kind_is_refused(live, model, tmp_path, change, message):
+    with closing(sqlite3.connect(tmp_path / "store")) as db:
+        db.execute(f"PRAGMA {change}")
+    with pytest.raises(UserError, match=message):
+        Live(model, WHOLE, tmp_path / "store")
+
+
+def test_a_file_that_is_no_database_is_left_alone(model, tmp_path):
+    (tmp_path / "notes").write_text("my notes\n" * 100)
+    with pytest.raises(UserError, match="cannot be used as a store"):
+        Live(model, WHOLE, tmp_path / "notes")
+    assert (tmp_path / "notes").read_text() == "my notes\n" * 100
