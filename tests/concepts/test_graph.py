@@ -19,7 +19,9 @@ def graph_from(*rows):
 
 def course_with(*concepts):
     course = classroom(1, problems=len(concepts))
-    return replace(course, problems=course.problems.with_columns(concepts=pl.Series(concepts)))
+    return replace(
+        course, problems=course.problems.with_columns(concepts=pl.Series(concepts, dtype=pl.String))
+    )
 
 
 def test_the_built_in_graph_has_the_papers_size_and_one_root():
