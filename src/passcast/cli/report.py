@@ -1,0 +1,50 @@
+"""report."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import passcast
+from passcast.cli import options
+from passcast.errors import UserError
+from passcast.progress import log
+
+app = typer.Typer()
+
+
+@app.command()
+def report(
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="COURSE", help="A course folder, or exports to import.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
+        "report.html"
+    ),
+    model: Annotated[Path | None, typer.Option(help="A fitted model [default: fit auto].")] = None,
+    assignment: Annotated[str | None, typer.Option(help="[default: the next one]")] = None,
+    problem: Annotated[list[str] | None, typer.Option(help="Or these; repeatable.")] = None,
+    cohort: Annotated[str | None, typer.Option(help="The class [default: the last].")] = None,
+    share: Annotated[
+        bool, typer.Option("--share", help="Leave out identities, code and hidden tests.")
+    ] = False,
+    title: Annotated[str | None, typer.Option(help="The course's name, for the page.")] = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Write one HTML page: who will struggle, on which tests, and with which bugs."""
+    from passcast.importers import open_course
+    from passcast.report import report
+
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"The report is a web page, so end {output} in .html.")
+    report(
+        open_course(sources),
+        passcast.load_model(model) if model else None,
+        assignment=assignment,
+        problems=problem,
+        cohort=cohort,
+        shareable=share,
+        title=title,
+        seed=seed,
+    ).save(output)
+    log.info("Wrote %s", output)

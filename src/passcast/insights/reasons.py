@@ -1,0 +1,140 @@
+"""What a student's history shows, in sentences. Each is a count, set against their classmates.
+
+These are the facts that forecasts rest on, not an account of a model's inner workings.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import polars as pl
+
+from passcast.course import Course
+from passcast.insights.work import known, tried
+
+MOST_REASONS = 4
+NOTABLE = 1.0
+"""A fact is told if it lies this many standard errors from what the classmates' record implies."""
+STREAK = 3
+
+
+def reasons(
+    course: Course, students: Iterable[str] | None = None, coming: Iterable[str] = ()
+) -> pl.DataFrame:
+    """student and reasons (a list): their record, then what stands out most in it.
+
+    The named students are each other's classmates. Concepts are those of the coming problems.
+    """
+    students = known(course, "student", students)
+    done = _beside_classmates(tried(course).filter(pl.col("student").is_in(students)))
+    coming = list(coming)
+    used = course.concepts.filter(pl.col("problem").is_in(coming))
+    on_concepts = done.join(course.concepts.join(used, on="concept", how="semi"), on="problem")
+    standout = (
+        _record(on_concepts, "student", "concept")
+        .filter(pl.col("problems") < pl.col("everything"))
+        .sort(-pl.col("z").abs(), "concept")
+        .group_by("student")
+        .agg(concept=pl.struct("concept", "problems", "passes", "usual", "z").first())
+    )
+    records = (
+        _record(done, "student")
+        .join(standout, on="student", how="left")
+        .join(_skipped(course, done, len(students), coming), on="student", how="left")
+    )
+    told = {row["student"]: _tell(row) for row in records.iter_rows(named=True)}
+    newcomer = ["No submissions yet, so this is the forecast for any newcomer."]
+    return pl.DataFrame(
+        {"student": students, "reasons": [told.get(student, newcomer) for student in students]},
+        schema={"student": pl.String, "reasons": pl.List(pl.String)},
+    )
+
+
+def _beside_classmates(done: pl.DataFrame) -> pl.DataFrame:
+    """Adds the class's mean on each problem. It includes the student, so it is always defined."""
+    return done.with_columns(
+        pl.col("passed", "solved", "attempts").mean().over("problem").name.prefix("usually_"),
+        everything=pl.len().over("student"),
+        alone=pl.len().over("problem") == 1,
+    )
+
+
+def _record(done: pl.DataFrame, *key: str) -> pl.DataFrame:
+    passed = pl.col("passed").sort_by("step")
+    return done.group_by(key).agg(
+        pl.col("everything").first(),
+        pl.col("alone").all(),
+        pl.col("attempts", "usually_attempts").mean(),
+        problems=pl.len(),
+        passes=passed.sum(),
+        usual=pl.col("usually_passed").mean(),
+        z=_surprise("passed"),
+        unsolved=(~pl.col("solved")).sum(),
+        z_unsolved=_surprise("solved"),
+        last_passed=passed.last(),
+        streak=passed.rle().struct.field("len").last(),
+    )
+
+
+def _surprise(outcome: str) -> pl.Expr:
+    """The z-score of a count of successes."""
+    usual = pl.col(f"usually_{outcome}")
+    return (pl.col(outcome) - usual).sum() / ((usual * (1 - usual)).sum() + 0.25).sqrt()
+
+
+def _skipped(course: Course, done: pl.DataFrame, size: int, coming: list[str]) -> pl.DataFrame:
+    """For each student, the past assignments that most of the class began and they did not."""
+    assignments = course.problems.select("problem", "assignment").drop_nulls()
+    ahead = assignments.filter(pl.col("problem").is_in(coming))
+    began = assignments.join(done, on="problem", maintain_order="left")
+    common = (
+        began.join(ahead, on="assignment", how="anti", maintain_order="left")
+        .group_by("assignment", maintain_order=True)
+        .agg(pl.col("student").n_unique().alias("students"))
+        .filter(pl.col("students") * 2 > size)
+    )
+    return (
+        done.select(pl.col("student").unique())
+        .join(common, how="cross", maintain_order="left_right")
+        .join(began, on=["student", "assignment"], how="anti", maintain_order="left")
+        .group_by("student")
+        .agg(skipped="assignment")
+    )
+
+
+def _tell(row: dict[str, Any]) -> list[str]:
+    record = f"Passed {row['passes']} of {counted(row['problems'], 'problem')} first time"
+    record += "." if row["alone"] else f"; the class passes {row['usual']:.0%} of the same."
+    standing_out = sorted(_facts(row), key=lambda fact: -abs(fact[0]))
+    return [record, *(text for z, text in standing_out if abs(z) >= NOTABLE)][:MOST_REASONS]
+
+
+def _facts(row: dict[str, Any]) -> Iterator[tuple[float, str]]:
+    """Further facts, each with a rough z-score of how unusual it is."""
+    if row["unsolved"] and row["z_unsolved"] < 0:
+        yield row["z_unsolved"], f"Left {counted(row['unsolved'], 'problem')} unsolved."
+    own, usual = row["attempts"], row["usually_attempts"]
+    if not 0.7 < own / usual < 1.3:
+        yield (
+            (own - usual) / usual * row["problems"] ** 0.5,
+            f"Made {own:.1f} submissions a problem, where the class made {usual:.1f}.",
+        )
+    if STREAK <= row["streak"] < row["problems"]:
+        verb, usually = (
+            ("Passed", row["usual"]) if row["last_passed"] else ("Failed", 1 - row["usual"])
+        )
+        yield (
+            (row["streak"] * (1 - usually)) ** 0.5,
+            f"{verb} the first submission on each of the last {row['streak']} problems.",
+        )
+    if (on := row["concept"]) and on["problems"] > 1:
+        yield (
+            on["z"],
+            f"On {on['concept']}, which comes up again, passed {on['passes']} of {on['problems']} "
+            f"first time; the class passes {on['usual']:.0%}.",
+        )
+    if skipped := row["skipped"]:
+        yield 2 * len(skipped), f"Submitted nothing for {', '.join(skipped)}."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

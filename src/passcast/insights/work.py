@@ -1,0 +1,48 @@
+"""Students' past work, in the shapes that several insights read."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from passcast.course import Course
+from passcast.errors import UserError
+from passcast.syntax import with_languages
+
+
+def known(course: Course, kind: str, ids: Iterable[str] | None) -> list[str]:
+    """The named students or problems, which the course must have; by default all of them."""
+    listed = course.tables[f"{kind}s"][kind]
+    if ids is None:
+        return listed.to_list()
+    chosen = pl.Series([ids] if isinstance(ids, str) else list(ids), dtype=pl.String)
+    if (unknown := chosen.filter(~chosen.is_in(listed.implode()))).len():
+        raise UserError(f"The course has no {kind} '{unknown[0]}'.")
+    return chosen.unique(maintain_order=True).to_list()
+
+
+def tried(course: Course) -> pl.DataFrame:
+    """One row per student and problem: first `step`, `passed` first time, `solved`, `attempts`."""
+    return course.steps.group_by("student", "problem", maintain_order=True).agg(
+        pl.col("step", "passed").first(), pl.col("solved").any(), pl.col("attempts").sum()
+    )
+
+
+def programs(course: Course, problem: str) -> pl.DataFrame:
+    """A problem's attempts, by student and in order. `first` marks each student's first."""
+    attempts = with_failures(course, course.attempts.filter(problem=problem))
+    return attempts.with_columns(first=pl.col("student").is_first_distinct())
+
+
+def with_failures(course: Course, attempts: pl.DataFrame) -> pl.DataFrame:
+    """The attempts with their `language`, the tests that `failed`, and `how`."""
+    failed = failures(course.results.join(attempts, on="submission", how="semi"), "submission")
+    attempts = attempts.join(failed, on="submission", how="left", maintain_order="left")
+    return with_languages(attempts, course).with_columns(pl.col("failed", "how").fill_null([]))
+
+
+def failures(results: pl.DataFrame, key: str) -> pl.DataFrame:
+    """For each value of `key`, the tests that `failed`, and `how`."""
+    fails = pl.col("verdict") != "pass"
+    return results.group_by(key).agg(
+        failed=pl.col("test").filter(fails), how=pl.col("verdict").filter(fails)
+    )

@@ -1,0 +1,57 @@
+"""Programs, diffs and figures as they appear on the page."""
+
+from html import escape
+
+from markupsafe import Markup
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Comment, Keyword, Literal, Name, _TokenType
+
+from passcast.syntax import language_named
+
+LONGEST_PROGRAM = 8000
+STYLES = {"keyword": Keyword, "comment": Comment, "literal": Literal, "call": Name.Builtin}
+DIFF_LINES = {"+": "ins", "-": "del", " ": "span"}
+
+
+def highlighted(code: str, language: str | None) -> Markup:
+    lexer = get_lexer_by_name(language_named(language) or "text", ensurenl=False, tabsize=4)
+    pieces = []
+    for kind, text in lexer.get_tokens(clipped(code.rstrip(), LONGEST_PROGRAM)):
+        style = _style(kind)
+        pieces.append(f'<span class="{style}">{escape(text)}</span>' if style else escape(text))
+    return Markup("".join(pieces))
+
+
+def _style(kind: _TokenType) -> str | None:
+    if kind in Comment.Preproc or kind in Comment.PreprocFile:
+        return "keyword"
+    return next((style for style, family in STYLES.items() if kind in family), None)
+
+
+def highlighted_diff(diff: str, language: str | None) -> Markup:
+    lines = []
+    for line in clipped(diff, LONGEST_PROGRAM).splitlines()[1:]:
+        tag = DIFF_LINES.get(line[:1])
+        body = Markup("{} {}").format(line[0], highlighted(line[1:], language)) if tag else "  ⋯"
+        lines.append(Markup('<{0} class="line">{1}</{0}>').format(tag or "span", body))
+    return Markup("").join(lines)
+
+
+def clipped(text: str, length: int = 240) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.0%}"
+
+
+def chance(probability: float | None) -> str:
+    """A forecast is never shown as certain."""
+    if probability is None:
+        return "n/a"
+    return percent(min(max(probability, 0.01), 0.99))
+
+
+def shade(probability: float) -> str:
+    """The class that colours a chance of passing."""
+    return f"shade-{min(int(probability * 10), 9)}"
