@@ -1,4 +1,4 @@
-"""The state of a fit in progress, as one safetensors file."""
+"""Weights on disk, and the state of a fit in progress, each as one safetensors file."""
 
 import hashlib
 import math
@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 from pydantic import BaseModel, ConfigDict
 from safetensors import safe_open
-from safetensors.torch import save_file
-from torch import Tensor
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
 
 from passcast.storage import atomic_file, cache_folder
 
@@ -63,3 +63,15 @@ def read_checkpoint(path: Path, optimizer: torch.optim.Optimizer, **weights: Wei
         progress = Progress.model_validate_json(file.metadata()["progress"])
     optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
     return progress
+
+
+def save_weights(network: nn.Module, path: Path) -> None:
+    # Copies, because cuDNN keeps a recurrent layer's weights as views of one block.
+    save_file({key: value.clone() for key, value in network.state_dict().items()}, path)
+
+
+def load_weights(network: nn.Module, path: Path) -> None:
+    try:
+        network.load_state_dict(load_file(path))
+    except RuntimeError as error:
+        raise ValueError(f"{path.name} does not fit the model's settings.") from error

@@ -1,7 +1,7 @@
 """Where and in what precision the networks run."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Literal
 
 import torch
@@ -35,3 +35,8 @@ def seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
         torch.manual_seed(seed)
         yield
+
+
+def full_precision() -> AbstractContextManager[None]:
+    """True float32. cuDNN's recurrent layers round to ten bits, differently for each batch."""
+    return torch.backends.cudnn.flags(enabled=False)

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -40,6 +41,8 @@ class TrainingConfig(Config):
     """`linear` falls to zero at the last epoch; `plateau` halves after an epoch without gain."""
     warmup: float = Field(0.0, ge=0, lt=1)
     """The share of all epochs over which the rate rises from zero."""
+    average: bool = False
+    """Whether an epoch's result is the mean of its weights, which is steadier than their last."""
     device: DeviceName = "auto"
     precision: Precision = "auto"
 
@@ -71,7 +74,8 @@ def train(
     Of several processes, only one `writes` it.
     """
     weights = {key: value for key, value in network.named_parameters() if value.requires_grad}
-    best = {key: value.detach().clone() for key, value in weights.items()}
+    best, result = _clone(weights), _clone(weights) if config.average else weights
+    state = {"weights": weights, "best": best} | ({"result": result} if config.average else {})
     device = next(iter(weights.values())).device
     optimizer = torch.optim.AdamW(
         groups or weights.values(),
@@ -82,7 +86,7 @@ def train(
     rates = [group["lr"] for group in optimizer.param_groups]
     progress = Progress()
     if checkpoint and checkpoint.exists():
-        progress = read_checkpoint(checkpoint, optimizer, weights=weights, best=best)
+        progress = read_checkpoint(checkpoint, optimizer, **state)
         log.info("%s: resuming in epoch %d", name, progress.epochs + 1)
     clock = _Clock(name, config.epochs)
 
@@ -97,6 +101,10 @@ def train(
             nn.utils.clip_grad_norm_(weights.values(), config.clip)
         optimizer.step()
         optimizer.zero_grad()
+        if config.average:
+            with torch.no_grad():
+                share = 1 / (progress.batches + 1)
+                torch._foreach_lerp_([*result.values()], [*weights.values()], share)
 
     with seeded(config.seed):
         while progress.epochs < min(config.epochs, progress.best_epoch + config.patience):
@@ -108,15 +116,15 @@ def train(
                 progress.batches += 1
                 clock.report(position, progress)
                 if checkpoint and writes and clock.checkpoint_is_due():
-                    write_checkpoint(checkpoint, progress, optimizer, weights=weights, best=best)
+                    write_checkpoint(checkpoint, progress, optimizer, **state)
             progress.epochs, progress.batches = progress.epochs + 1, 0
             network.eval()
-            with torch.no_grad():
+            with torch.no_grad(), _swapped(weights, result):
                 score = validate() if validate else None
             if score is None or score < progress.best_loss:
                 progress.best_epoch = progress.epochs
                 progress.best_loss = math.inf if score is None else score
-                _copy(weights, best)
+                _copy(result, best)
             else:
                 progress.rate_scale /= 2
     if checkpoint and writes:
@@ -147,6 +155,18 @@ def _reseed(device: torch.device, *place: int) -> None:
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         torch.cuda.manual_seed(seed)
+
+
+def _clone(weights: Weights) -> Weights:
+    return {key: value.detach().clone() for key, value in weights.items()}
+
+
+@contextmanager
+def _swapped(weights: Weights, others: Weights) -> Iterator[None]:
+    kept = _clone(weights)
+    _copy(others, weights)
+    yield
+    _copy(kept, weights)
 
 
 @torch.no_grad()

@@ -1,0 +1,116 @@
+"""AKT (Ghosh, Heffernan and Lan, 2020): Rasch embeddings, and attention that fades with distance."""
+
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+from passcast.methods.neural.attention import (
+    AttentionConfig,
+    Tokens,
+    feed_forward,
+    join_heads,
+    split_heads,
+)
+from passcast.methods.neural.batches import Batch
+from passcast.methods.neural.histories import Vocabulary
+from passcast.methods.neural.layers import Items, ItemTable, perceptron
+from passcast.methods.neural.method import Network, NeuralMethod
+
+BAND = 50
+"""Tokens ask this many at a time, which skips most of the masked half of the scores."""
+HIDDEN = -1e4
+
+
+class AktConfig(AttentionConfig):
+    items: Items = "concept"
+    """Whatever the items, each problem also has its Rasch difficulty."""
+    feed_forward_width: int = Field(256, ge=1)
+    head_widths: tuple[PositiveInt, ...] = (512, 256)
+    difficulty_penalty: float = Field(1e-5, ge=0)
+
+
+def monotonic_weights(scores: Tensor, gaps: Tensor, mask: Tensor, rate: Tensor) -> Tensor:
+    """softmax(scores exp(-rate distance)), over the last axis, where `mask` is 0 or very negative.
+
+    A key's distance is the root of its gap in steps times the plain attention on the later keys.
+    """
+    with torch.no_grad():
+        later = (scores + mask).softmax(-1).cumsum_(-1)
+        distance = torch.addcmul(gaps, later, gaps, value=-1, out=later).clamp_(min=0).sqrt_()
+    return torch.addcmul(mask, scores, (distance * -rate).exp_()).softmax(-1)
+
+
+class _Layer(nn.Module):
+    """Monotonic attention, with one projection for queries and keys, and then a perceptron."""
+
+    def __init__(self, config: AktConfig, perceives: bool = True) -> None:
+        super().__init__()
+        width, self.heads = config.width, config.heads
+        self.key, self.value, self.output = (nn.Linear(width, width) for _ in range(3))
+        self.rate = nn.Parameter(torch.zeros(config.heads, 1, 1))
+        self.dropout = nn.Dropout(config.dropout)
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(1 + perceives))
+        self.feed_forward = feed_forward(config, config.feed_forward_width) if perceives else None
+
+    def forward(self, asking: Tensor, values: Tensor, gaps: Tensor, allowed: Tensor) -> Tensor:
+        """The keys are the first of the asking tokens, one for each value."""
+        keys = split_heads(self.key(asking), self.heads).contiguous()
+        values = split_heads(self.value(values), self.heads).contiguous()
+        queries, mask, rate = keys * keys.shape[-1] ** -0.5, ~allowed * HIDDEN, softplus(self.rate)
+        bands = []
+        for first in range(0, asking.shape[1], BAND):
+            band, known = slice(first, first + BAND), slice(min(first + BAND, values.shape[2]))
+            scores = (queries[:, :, band] @ keys[:, :, known].mT).float()
+            weights = monotonic_weights(
+                scores, gaps[..., band, known], mask[..., band, known], rate
+            )
+            bands.append(weights @ values[:, :, known])
+        mixed = torch.cat(bands, 2) * allowed.any(-1, keepdim=True)
+        asking = self.norms[0](asking + self.dropout(self.output(join_heads(mixed))))
+        return self.norms[1](asking + self.feed_forward(asking)) if self.feed_forward else asking
+
+
+class AktNetwork(Network[AktConfig]):
+    windowed = True
+
+    def __init__(self, config: AktConfig, vocabulary: Vocabulary) -> None:
+        super().__init__(config, vocabulary)
+        width = config.width
+        self.item = ItemTable(vocabulary, config.items, width)
+        self.answer = nn.Embedding(2, width)
+        self.difficulty = ItemTable(vocabulary, "problem", 1, scale=0)
+        self.item_variation = ItemTable(vocabulary, config.items, width, scale=1)
+        self.answer_variation = ItemTable(vocabulary, config.items, width, outcomes=2, scale=1)
+        blocks = range(config.blocks)
+        self.knowledge_encoder = nn.ModuleList(_Layer(config) for _ in blocks)
+        self.question_encoder = nn.ModuleList(_Layer(config, perceives=False) for _ in blocks)
+        self.retriever = nn.ModuleList(_Layer(config) for _ in blocks)
+        self.output = perceptron(2 * width, *config.head_widths, 1, dropout=config.dropout)
+
+    def forward(self, batch: Batch) -> Tensor:
+        tokens = Tokens(batch)
+        steps = slice(tokens.steps)
+        item, difficulty = self.item(tokens.problems), self.difficulty(tokens.problems)
+        questions = item + difficulty * self.item_variation(tokens.problems)
+        variation = self.answer_variation(batch.problems, batch.passed)
+        knowledge = item[:, steps] + self.answer(batch.passed) + difficulty[:, steps] * variation
+
+        gaps = (tokens.position[:, None, :, None] - tokens.position[:, None, None]).abs().float()
+        earlier = tokens.earlier()
+        so_far = earlier | (tokens.index == tokens.index[:, None])
+        for layer in self.knowledge_encoder:
+            knowledge = layer(knowledge, knowledge, gaps[:1, :, steps], so_far[:1, :, steps])
+        state = questions
+        for encode, retrieve in zip(self.question_encoder, self.retriever, strict=True):
+            state = retrieve(encode(state, state, gaps, so_far), knowledge, gaps, earlier)
+        return self.output(batch.pick(torch.cat([state, questions], -1), batch.token))[:, 0]
+
+    def loss(self, batch: Batch) -> Tensor:
+        penalty = self.difficulty(batch.asked).square().sum()
+        return super().loss(batch) + self.config.difficulty_penalty * penalty
+
+
+class Akt(NeuralMethod[AktConfig]):
+    config_class = AktConfig
+    network_class = AktNetwork

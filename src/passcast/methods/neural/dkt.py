@@ -1,0 +1,29 @@
+"""Deep Knowledge Tracing (Piech et al., 2015)."""
+
+from torch import Tensor, nn
+
+from passcast.methods.neural.batches import Batch
+from passcast.methods.neural.histories import Vocabulary
+from passcast.methods.neural.layers import ItemOutput, ItemTable, Lstm
+from passcast.methods.neural.method import ConfigT, Network, NeuralConfig, NeuralMethod
+
+
+class DktNetwork(Network[ConfigT]):
+    """An LSTM over (item, outcome) pairs, with an output for each item."""
+
+    def __init__(self, config: ConfigT, vocabulary: Vocabulary) -> None:
+        super().__init__(config, vocabulary)
+        self.interaction = ItemTable(vocabulary, config.items, config.width, outcomes=2)
+        self.lstm = Lstm(config.width, config.width)
+        self.dropout = nn.Dropout(config.dropout)
+        self.output = ItemOutput(vocabulary, config.items, config.width)
+
+    def states(self, batch: Batch) -> Tensor:
+        return self.dropout(self.lstm(self.interaction(batch.problems, batch.passed)))
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.output(batch.latest(self.states(batch)), batch.asked)
+
+
+class Dkt(NeuralMethod[NeuralConfig]):
+    network_class = DktNetwork

@@ -1,0 +1,60 @@
+"""SAINT (Choi et al., 2020): an encoder over the items, and a decoder over the outcomes."""
+
+import torch
+from torch import Tensor, nn
+
+from passcast.methods.neural.attention import Attention, AttentionConfig, Tokens, feed_forward
+from passcast.methods.neural.batches import Batch
+from passcast.methods.neural.histories import Vocabulary
+from passcast.methods.neural.layers import ItemTable, position_table
+from passcast.methods.neural.method import Network, NeuralMethod
+
+
+class _Block(nn.Module):
+    """Each layer reads a normalised input and adds to it. A decoder also attends to the encoder."""
+
+    def __init__(self, config: AttentionConfig, decodes: bool) -> None:
+        super().__init__()
+        self.attentions = nn.ModuleList(Attention(config) for _ in range(1 + decodes))
+        self.feed_forward = feed_forward(config, config.width)
+        self.norms = nn.ModuleList(nn.LayerNorm(config.width) for _ in range(2 + decodes))
+
+    def forward(self, values: Tensor, mask: Tensor | None, encoded: Tensor | None = None) -> Tensor:
+        normal = self.norms[0](values)
+        values = values + self.attentions[0](normal, normal, mask)
+        if encoded is not None:
+            values = values + self.attentions[1](self.norms[1](values), encoded, mask)
+        return values + self.feed_forward(self.norms[-1](values))
+
+
+class SaintNetwork(Network[AttentionConfig]):
+    windowed = True
+
+    def __init__(self, config: AttentionConfig, vocabulary: Vocabulary) -> None:
+        super().__init__(config, vocabulary)
+        self.item = ItemTable(vocabulary, config.items, config.width)
+        self.category = ItemTable(vocabulary, "concept", config.width)
+        self.answer = nn.Embedding(2, config.width)
+        self.start = nn.Parameter(torch.zeros(config.width))
+        self.position = position_table(config.window, config.width)
+        self.encoder = nn.ModuleList(_Block(config, decodes=False) for _ in range(config.blocks))
+        self.encoder_norm = nn.LayerNorm(config.width)
+        self.decoder = nn.ModuleList(_Block(config, decodes=True) for _ in range(config.blocks))
+        self.output = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(config.width, 1))
+
+    def forward(self, batch: Batch) -> Tensor:
+        tokens = Tokens(batch)
+        position = self.position(tokens.position)
+        items = self.item(tokens.problems) + self.category(tokens.problems) + position
+        for block in self.encoder:
+            items = block(items, tokens.mask)
+        items = self.encoder_norm(items)
+        answers = tokens.previous(self.answer(batch.passed), self.start) + position
+        for block in self.decoder:
+            answers = block(answers, tokens.mask, items)
+        return self.output(batch.pick(answers, batch.token))[:, 0]
+
+
+class Saint(NeuralMethod[AttentionConfig]):
+    config_class = AttentionConfig
+    network_class = SaintNetwork
