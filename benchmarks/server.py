@@ -113,7 +113,7 @@ class Bench:
 
 
 def milliseconds(seconds):
-    median, tail = np.percentile(np.array(seconds) * 1000, [50, 99])
+    median, tail = np.percentile(np.array(seconds) * 1000, [50, 99]).tolist()
     return {"median_ms": round(median, 1), "p99_ms": round(tail, 1)}
 
 

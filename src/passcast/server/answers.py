@@ -1,11 +1,10 @@
 """The shapes of the server's answers."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import polars as pl
 from pydantic import BaseModel, Field
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from passcast.terms import Target
 
@@ -61,10 +60,7 @@ def rows(table: pl.DataFrame, shape: type[BaseModel]) -> Response:
     return Response(table.select(*shape.model_fields).write_json(), media_type="application/json")
 
 
-def refuse(status: int, field: Sequence[str | int], cause: str) -> Response:
-    return refuse_all(status, [(field, cause)])
-
-
-def refuse_all(status: int, faults: Sequence[tuple[Sequence[str | int], str]]) -> Response:
-    detail = [{"loc": field, "msg": cause} for field, cause in faults]
-    return Response(json.dumps({"detail": detail}), status, media_type="application/json")
+def refuse(
+    status: int, field: list[str], cause: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    return JSONResponse({"detail": [{"loc": field, "msg": cause}]}, status, headers)

@@ -7,8 +7,10 @@ from typing import Annotated
 
 from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
 
 from passcast.errors import UserError
 from passcast.insights import Hint
@@ -43,7 +45,7 @@ def make_app(
         responses={"4XX": {"model": answers.Faults, "description": "Refused"}},
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],  # for /docs
         exception_handlers=dict.fromkeys(
-            [RequestValidationError, UserError, sqlite3.OperationalError], _explain
+            [RequestValidationError, HTTPException, UserError, sqlite3.OperationalError], _explain
         ),
     )
     app.add_middleware(Guard, loopback=loopback, token=token)
@@ -114,8 +116,12 @@ async def _explain(_: Request, error: Exception) -> Response:
     """Name the field and the cause, but never echo the input."""
     match error:
         case RequestValidationError():
-            faults = [(fault["loc"], fault["msg"]) for fault in error.errors()]
-            return answers.refuse_all(422, faults[:MOST_FAULTS])
+            faults = error.errors()[:MOST_FAULTS]
+            detail = [answers.Fault(loc=fault["loc"], msg=fault["msg"]) for fault in faults]
+            return JSONResponse(answers.Faults(detail=detail).model_dump(), 422)
+        case HTTPException():
+            field = ["body"] if error.status_code in (400, 413) else ["path"]
+            return refuse(error.status_code, field, error.detail, error.headers)
         case Refusal():
             return refuse(404 if isinstance(error, Unknown) else 409, [error.field], error.cause)
         case UserError():

@@ -49,7 +49,6 @@ class Guard:
             scheme, _, given = headers.get("authorization", "").partition(" ")
             matches = secrets.compare_digest(given.encode(), self.token.encode())
             if scheme.lower() != "bearer" or not matches:
-                refusal = refuse(401, ["header", "Authorization"], "send 'Bearer' and the token.")
-                refusal.headers["WWW-Authenticate"] = "Bearer"
-                return refusal
+                cause, challenge = "send 'Bearer' and the token.", {"WWW-Authenticate": "Bearer"}
+                return refuse(401, ["header", "Authorization"], cause, challenge)
         return None
