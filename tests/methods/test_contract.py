@@ -93,6 +93,20 @@ def test_a_forecast_ignores_other_students_and_other_queries(model):
     np.testing.assert_allclose(found, chances(together), atol=TOLERANCE)
 
 
+def test_a_student_with_bare_verdicts_is_forecast_alike_alone_and_in_company(model):
+    full = course_of(strangers(2))
+    is_bare = pl.col("student") == "new001"
+    submissions = full.submissions.with_columns(
+        verdict=pl.when(is_bare).then(pl.lit("wrong")), code=pl.when(~is_bare).then("code")
+    )
+    course = Course(submissions, full.where(~is_bare).results, *list(full.tables.values())[2:])
+    together, alone = (
+        chances(model.predict(part, ["new001"], ["p3"]))
+        for part in (course, course.of_students(["new001"]))
+    )
+    np.testing.assert_allclose(alone, together, atol=TOLERANCE)
+
+
 @pytest.mark.parametrize("concepts_each", [1, 3])
 def test_coin_flips_cannot_be_forecast(name, concepts_each):
     train, test = (

@@ -1,5 +1,6 @@
 """fit, predict and replay."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -31,8 +32,9 @@ def fit(
     history = passcast.read_course(course)
     log.info("Fitting %s to %s submissions", method, f"{history.submissions.height:,}")
     model = passcast.fit(history, method, target, code=code, seed=seed, settings=settings)
-    model.save(output)
-    log.info("Wrote %s%s", output, ". It holds students' programs." if model.holds_code else "")
+    if os.environ.get("RANK", "0") == "0":  # on several GPUs, every process ends with this model
+        model.save(output)
+        log.info("Wrote %s%s", output, ". It holds students' programs." * model.reveals_code)
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
@@ -13,10 +13,10 @@ from passcast.terms import Horizon, Target
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Course:
-    """The five validated tables; `make_course` and `read_course` build one.
+    """The validated tables; `make_course` and `read_course` build one.
 
     Every column of the schema is present. `students`, `problems` and `tests` list everything
-    that the submissions and results mention. `problems` and `tests` are the catalogue.
+    that the submissions and results mention. The catalogue is `problems`, `tests` and `graph`.
     """
 
     submissions: pl.DataFrame
@@ -24,6 +24,8 @@ class Course:
     students: pl.DataFrame
     problems: pl.DataFrame
     tests: pl.DataFrame
+    graph: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The course's own knowledge graph; empty for the built-in one."""
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{table.height} {name}" for name, table in self.tables.items())
@@ -161,8 +163,8 @@ class Course:
         digest = hashlib.sha256()
         for name, table in self.tables.items():
             digest.update(name.encode())
-            for part in table.select(list(COLUMNS[name])).iter_slices(200_000):
-                digest.update(part.write_csv(include_header=False).encode())
+            for part in table.iter_slices(200_000):
+                digest.update(part[list(COLUMNS[name])].write_csv(include_header=False).encode())
         return digest.hexdigest()
 
     def where(self, condition: pl.Expr | pl.Series) -> "Course":

@@ -8,6 +8,7 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.errors import UserError
+from passcast.evaluation.code import score_code
 from passcast.evaluation.metrics import paired_difference, score, score_groups
 from passcast.evaluation.splits import Protocol
 from passcast.evaluation.trials import held_out_forecasts
@@ -52,6 +53,8 @@ def evaluate(
             **dict(zip(("auc_gain", "auc_gain_low", "auc_gain_high"), gain, strict=True)),
             **times.row(0, named=True),
         }
+        if "code" in forecasts:
+            row |= score_code(course, forecasts)
         if groups := score_groups(forecasts, course.students):
             row["groups"] = groups
         rows.append(row)

@@ -108,7 +108,10 @@ def score(forecasts: pl.DataFrame, resamples: int = RESAMPLES) -> dict[str, Any]
         "rows": _finest(forecasts).height,
     }
     for name, values in samples.items():
-        scores[name], scores[f"{name}_low"], scores[f"{name}_high"] = _estimate(values)
+        if name == "calibration_error" and len(values) > 1:
+            # Resampling adds noise, which can only inflate this error: centre the interval on it.
+            values[1:] = (values[1:] - np.median(values[1:]) + values[0]).clip(0)
+        scores[name], scores[f"{name}_low"], scores[f"{name}_high"] = estimate(values)
     return scores
 
 
@@ -120,7 +123,7 @@ def paired_difference(
     if not forecasts.select(key).sort(key).equals(others.select(key).sort(key)):
         raise ValueError("a paired difference needs the same rows in both tables")
     ours, theirs = (_samples(table, (metric,), resamples)[metric] for table in (forecasts, others))
-    return _estimate(ours - theirs)
+    return estimate(ours - theirs)
 
 
 def score_groups(forecasts: pl.DataFrame, students: pl.DataFrame) -> list[dict[str, Any]]:
@@ -169,7 +172,7 @@ def _samples(
         for name in metrics
     }
     values: dict[tuple[_Rows, str], list[float]] = {key: [] for key in asked.values()}
-    for counts in _student_counts(students.len(), resamples):
+    for counts in student_counts(students.len(), resamples):
         weights = {rows: counts[rows.student] for rows in {finest, whole}}
         for (rows, name), found in values.items():
             metric: Callable[[Floats], float] = getattr(rows, name)
@@ -177,7 +180,7 @@ def _samples(
     return {name: np.array(values[key]) for name, key in asked.items()}
 
 
-def _student_counts(students: int, resamples: int) -> Iterator[Floats]:
+def student_counts(students: int, resamples: int) -> Iterator[Floats]:
     yield np.ones(students)
     random = np.random.default_rng(0)
     for _ in range(resamples if students > 1 else 0):
@@ -186,7 +189,7 @@ def _student_counts(students: int, resamples: int) -> Iterator[Floats]:
         )
 
 
-def _estimate(samples: Floats) -> Estimate:
+def estimate(samples: Floats) -> Estimate:
     if np.isnan(samples[0]):
         return Estimate(None, None, None)
     resampled = samples[1:][~np.isnan(samples[1:])]

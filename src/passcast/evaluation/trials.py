@@ -28,7 +28,9 @@ class Trial:
 def run_trial(trial: Trial) -> pl.DataFrame:
     fold = trial.fold
     started = time.perf_counter()
-    model = fit(fold.train, trial.method, trial.protocol.target, settings=trial.settings)
+    model = fit(
+        fold.train, trial.method, trial.protocol.target, settings=trial.settings, grade=False
+    )
     fitted = time.perf_counter()
     forecasts = model.forecast(fold.history, fold.rows, code=model.holds_code)
     return forecasts.with_columns(

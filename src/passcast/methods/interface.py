@@ -38,10 +38,12 @@ class Method(ABC, Generic[ConfigT]):
     """
 
     config_class: ClassVar[type[Config]] = Config
-    uses_outcomes: ClassVar[bool] = True
+    uses_outcomes: bool = True
     """Whether a student's past passes and failures can move the forecast."""
     writes_code: ClassVar[bool] = False
     """Whether `forecast_code` works after a fit with `code=True`."""
+    memorises_code: ClassVar[bool] = False
+    """Whether its weights learn to write students' programs, with or without `code=True`."""
 
     def __init__(self, config: ConfigT, target: Target) -> None:
         self.config = config

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 from passcast.course import Course
@@ -12,6 +13,7 @@ from passcast.methods.baselines import IS_TEST, overall_rates
 from passcast.methods.interface import Config, Method, Probabilities
 
 ITEM = ["problem", "test"]
+WEIGHT = 1 / pl.len().over("student", "step")
 ABILITIES = np.linspace(-4, 4, 41)
 """The grid on which ability is integrated out, in standard deviations."""
 
@@ -36,14 +38,12 @@ class Irt(Method[Config]):
         self.items = pl.concat(tables)
 
     def _fit_scale(self, scale: int, rows: pl.DataFrame) -> pl.DataFrame:
-        from scipy.sparse import csr_array
-
         items = rows.select(ITEM).unique(maintain_order=True)
         rows = rows.join(
             items.with_row_index("item"), on=ITEM, nulls_equal=True, maintain_order="left"
         )
         cells = (rows["student"].rank("dense").to_numpy() - 1, rows["item"].to_numpy())
-        weight, passed = _weights(rows), rows["passed"].to_numpy()
+        weight, passed = rows.select(WEIGHT).to_series().to_numpy(), rows["passed"].to_numpy()
         passes, failures = (csr_array((weight * y, cells)) for y in (passed, ~passed))
         # Items learn from every row in full; only the student's likelihood is tempered.
         item_passes, item_tries = (csr_array((y * 1.0, cells)).T for y in (passed, passed | True))
@@ -64,27 +64,29 @@ class Irt(Method[Config]):
         self.means[scale], self.spreads[scale] = mean, spread
         return items.with_columns(easiness=easiness)
 
-    def _chances(self, scale: int, rows: pl.DataFrame) -> Probabilities:
-        """The chance of passing each row's item at each ability."""
+    def _with_parameters(self, rows: pl.DataFrame) -> pl.DataFrame:
+        mean, spread = (
+            pl.when(IS_TEST).then(p[1]).otherwise(p[0]) for p in (self.means, self.spreads)
+        )
         known = rows.join(self.items, on=ITEM, how="left", nulls_equal=True, maintain_order="left")
-        easiness = known["easiness"].fill_null(self.means[scale]).to_numpy()
-        return np.asarray(expit(easiness[:, None] + self.spreads[scale] * ABILITIES))
+        return known.with_columns(pl.col("easiness").fill_null(mean), spread=spread)
 
     def forecast(self, course: Course, queries: pl.DataFrame) -> Probabilities:
         chances = np.empty(queries.height)
-        history = dict(_scales(course.outcomes(self.target)))
-        for scale, asked in _scales(queries.with_row_index("query")):
-            past = history.get(scale, history.get(0, course.outcomes(self.target)))
-            past_scale = scale if scale in history else 0
+        outcomes = self._with_parameters(course.outcomes(self.target))
+        # Whole problems are forecast from whole problems; tests from tests, where a step has them.
+        finest = IS_TEST | (pl.len().over("student", "step") == 1)
+        for scale, asked in _scales(self._with_parameters(queries).with_row_index("query")):
+            past = outcomes.filter(finest if scale else ~IS_TEST).with_columns(weight=WEIGHT)
             by_student = past.partition_by("student", as_dict=True)
             for student, rows in asked.group_by("student"):
                 own = by_student.get(student, past.clear())
-                chance = self._chances(past_scale, own)
+                chance = _chances(own)
                 likelihood = np.where(own["passed"].to_numpy()[:, None], chance, 1 - chance)
                 evidence = np.zeros((own.height + 1, len(ABILITIES)))
-                np.cumsum(_weights(own)[:, None] * np.log(likelihood), axis=0, out=evidence[1:])
+                evidence[1:] = (own["weight"].to_numpy()[:, None] * np.log(likelihood)).cumsum(0)
                 belief = _posterior(evidence[np.searchsorted(own["step"], rows["seen"])])
-                chances[rows["query"].to_numpy()] = (belief * self._chances(scale, rows)).sum(1)
+                chances[rows["query"].to_numpy()] = (belief * _chances(rows)).sum(1)
         return chances
 
     def save(self, folder: Path) -> None:
@@ -102,10 +104,10 @@ def _scales(rows: pl.DataFrame) -> list[tuple[int, pl.DataFrame]]:
     return [(scale, part) for scale, part in enumerate(parts) if part.height]
 
 
-def _weights(rows: pl.DataFrame) -> Probabilities:
-    if rows["test"].has_nulls():
-        return np.ones(rows.height)
-    return rows.with_columns(weight=1 / pl.len().over("student", "step"))["weight"].to_numpy()
+def _chances(rows: pl.DataFrame) -> Probabilities:
+    """The chance of passing each row's item at each ability."""
+    easiness, spread = (rows[name].to_numpy()[:, None] for name in ("easiness", "spread"))
+    return np.asarray(expit(easiness + spread * ABILITIES))
 
 
 def _posterior(log_likelihood: Probabilities) -> Probabilities:

@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 
 from passcast.course import Course
 from passcast.errors import UserError
+from passcast.grading import grade_missing
 from passcast.methods.interface import Method
 from passcast.methods.queries import upcoming
 from passcast.methods.registry import make_method
@@ -49,7 +50,17 @@ class Model:
 
     @property
     def holds_code(self) -> bool:
+        """Whether the model was fitted with `code=True`, and so forecasts programs."""
         return bool(self.method.config.code)
+
+    @property
+    def reveals_code(self) -> bool:
+        """Whether students' programs could be recovered from the saved model."""
+        return self.holds_code or self.method.memorises_code
+
+    def students_in_fit(self, course: Course) -> int:
+        """How many of the course's students the model was fitted on."""
+        return len(_digests(course) & self.student_digests)
 
     def forecast(self, course: Course, queries: pl.DataFrame, code: bool = False) -> pl.DataFrame:
         """The queries (see `Method`) with a `probability` column, and `code` if asked."""
@@ -80,7 +91,7 @@ class Model:
 
     def replay(self, course: Course, horizon: Horizon = "step", code: bool = False) -> pl.DataFrame:
         """Forecast each past step from what came before it."""
-        if overlap := len(_digests(course) & self.student_digests):
+        if overlap := self.students_in_fit(course):
             log.warning(
                 "%d of these students were in the fit, so their forecasts flatter the model. "
                 "Use evaluate to measure it.",
@@ -98,7 +109,7 @@ class Model:
             method=self.name,
             target=self.target,
             settings=self.method.config.model_dump(mode="json"),
-            holds_student_code=self.holds_code,
+            holds_student_code=self.reveals_code,
             student_digests=sorted(self.student_digests),
         )
         with atomic_folder(folder, owns=(CARD, STATE)) as draft:
@@ -115,9 +126,12 @@ def fit(
     code: bool = False,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
+    grade: bool = True,
 ) -> Model:
-    """Fit a method to the course's recorded outcomes."""
+    """Fit a method. With `grade`, first run the submissions that have tests but no results."""
     fitted = make_method(method, target, {"seed": seed, "code": code, **(settings or {})})
+    if grade:
+        course = grade_missing(course)
     if course.steps.is_empty():
         raise UserError("The course has no submission with a verdict, a score or results.")
     fitted.fit(course)

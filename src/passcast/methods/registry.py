@@ -31,6 +31,7 @@ BUILT_IN: dict[str, tuple[str, str | None]] = {
     "sakt": ("neural.sakt:Sakt", "neural"),
     "saint": ("neural.saint:Saint", "neural"),
     "gppkt": ("neural.gppkt:Gppkt", "neural"),
+    "gppkt-plus": ("neural.gppkt_plus:GppktPlus", "neural"),
     "code-dkt": ("generative.code_dkt:CodeDkt", "neural"),
     "code-dkt-tc": ("generative.code_dkt_tc:CodeDktTc", "lm"),
     "okt": ("generative.okt:Okt", "lm"),
@@ -63,7 +64,7 @@ def make_method(name: str, target: Target, settings: Mapping[str, Any]) -> Metho
     try:
         config = kind.config_class.model_validate(settings)
     except ValidationError as error:
-        faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
+        faults = [": ".join(map(str, (*e["loc"], e["msg"]))) for e in error.errors()]
         known = ", ".join(kind.config_class.model_fields)
         raise UserError(
             f"Bad settings for '{name}': {'; '.join(faults)}. Its settings are: {known}."

@@ -1,0 +1,36 @@
+"""Array types and small array tools that the parts of `auto` share."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+
+def sigmoid(x: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(x / 2))
+
+
+def logit(p: Floats) -> Floats:
+    return np.asarray(np.log(p) - np.log1p(-p))
+
+
+def signed_log(x: Floats | Ints) -> Floats:
+    return np.asarray(np.sign(x) * np.log1p(np.abs(x)))
+
+
+def running_totals(values: Floats | Flags) -> Floats:
+    """Row i holds the sum of rows before i, so any stretch of rows is one subtraction."""
+    totals = np.zeros((len(values) + 1, *values.shape[1:]))
+    np.cumsum(values, axis=0, out=totals[1:])
+    return totals
+
+
+def positions(ids: pl.Series, among: pl.Series) -> Ints:
+    """Where each id stands in `among`; one past its end for an id that is not there."""
+    found = ids.cast(pl.Enum(among), strict=False).to_physical().cast(pl.Int64)
+    return found.fill_null(among.len()).to_numpy()
