@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from tree_sitter import Node
 
-from passcast.methods.generative.examples import flatten, lengths, pool_rows
+from passcast.methods.generative.examples import flatten, owners, padded, pool_rows, tensor
 from passcast.methods.generative.symbols import MOST_CHARACTERS, SYMBOLS, label, parts, symbol
 from passcast.syntax import Language, parse, tokens
 
@@ -75,15 +75,13 @@ class Astnn(nn.Module):
         distinct, places = np.unique(np.concatenate(programs), return_inverse=True)
         trees = forest.trees[distinct]
         nodes = pool_rows(self.symbols, flatten(trees), "sum")  # the recursion, unrolled
-        owner = torch.repeat_interleave(lengths(trees, nodes))[:, None].expand_as(nodes)
+        owner = tensor(owners(trees), nodes)[:, None].expand_as(nodes)
         statements = nodes.new_zeros(len(trees), nodes.shape[1]).scatter_reduce(
             0, owner, nodes, "amax", include_self=False
         )
-        sizes = [len(program) for program in programs]
-        padded = pad_sequence(
-            [torch.from_numpy(p) for p in np.split(places, np.cumsum(sizes)[:-1])]
-        )
-        packed = pack_padded_sequence(statements[padded], torch.tensor(sizes), enforce_sorted=False)
+        sizes = np.array([len(program) for program in programs])
+        sequences = statements[tensor(padded(places, sizes).T, nodes)]
+        packed = pack_padded_sequence(sequences, torch.from_numpy(sizes), enforce_sorted=False)
         states, _ = pad_packed_sequence(self.gru(packed)[0], padding_value=-1)  # a GRU's least
         return states.amax(0)
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from passcast.course import Course
 from passcast.errors import UserError
+from passcast.methods.generative.attention import use_quick_attention
 from passcast.methods.generative.config import BackboneConfig
 from passcast.methods.generative.examples import Examples, pool_rows
 from passcast.methods.generative.items import standard
@@ -26,6 +27,7 @@ HEAD_WIDTH = 32
 class Backbone(nn.Module):
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__()
+        use_quick_attention(model)
         self.model, self.tokenizer = model, tokenizer
         self.end: int = tokenizer.eos_token_id
         self.table: nn.Embedding = model.get_input_embeddings()

@@ -1,9 +1,12 @@
 """What the networks read: questions about students, beside the steps that they may draw on."""
 
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import polars as pl
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
@@ -77,17 +80,42 @@ def flatten(lists: pl.Series) -> pl.Series:
     return lists.filter(lists.list.len() > 0).explode()
 
 
-def tensor(column: pl.Series, like: Tensor) -> Tensor:
-    """A column of numbers or arrays, or the elements of its lists, on the device of `like`."""
-    values = flatten(column) if isinstance(column.dtype, pl.List) else column
-    return torch.from_numpy(values.to_numpy(writable=True)).to(like.device)
+def tensor(values: pl.Series | NDArray[Any], like: Tensor) -> Tensor:
+    """Numbers or arrays, or the elements of lists, on the device of `like`.
+
+    Indices are worked out on the CPU and sent this way, so a GPU is never waited for.
+    """
+    if isinstance(values, pl.Series):
+        values = (flatten(values) if values.dtype == pl.List else values).to_numpy(writable=True)
+    return torch.from_numpy(values).to(like.device, non_blocking=True)
 
 
-def lengths(lists: pl.Series, like: Tensor) -> Tensor:
-    return tensor(lists.list.len().cast(pl.Int64), like)
+def sizes_of(lists: pl.Series) -> NDArray[np.int64]:
+    return lists.list.len().to_numpy().astype(np.int64)
+
+
+def owners(lists: pl.Series) -> NDArray[np.int64]:
+    """For each element, the number of its list."""
+    return np.repeat(np.arange(lists.len()), sizes_of(lists))
+
+
+def padded(values: NDArray[Any], sizes: NDArray[np.int64]) -> NDArray[Any]:
+    """Consecutive runs of these sizes as the rows of a matrix, filled up with zeros."""
+    filled = np.arange(sizes.max()) < sizes[:, None]
+    matrix = np.zeros(filled.shape, values.dtype)
+    matrix[filled] = values
+    return matrix
 
 
 def pool_rows(table: Tensor, lists: pl.Series, mode: str = "mean") -> Tensor:
     """For each list of row numbers, the mean or sum of those rows; zero if it is empty."""
-    sizes = lengths(lists, table)
-    return embedding_bag(tensor(lists, table), table, sizes.cumsum(0) - sizes, mode=mode)
+    sizes = sizes_of(lists)
+    offsets = tensor(sizes.cumsum() - sizes, table)
+    return embedding_bag(tensor(lists, table), table, offsets, mode=mode)
+
+
+def mean_of_means(losses: Tensor, lists: pl.Series) -> Tensor:
+    """From a loss for each element, the mean over the lists (that have any) of their means."""
+    sizes = sizes_of(lists)
+    divisors = np.repeat(sizes * np.count_nonzero(sizes), sizes)
+    return (losses / tensor(divisors, losses)).sum()

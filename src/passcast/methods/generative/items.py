@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, layer_norm, normalize
 
 from passcast.course import Course
-from passcast.methods.generative.examples import lengths, pool_rows, tensor
+from passcast.methods.generative.examples import mean_of_means, owners, pool_rows, tensor
 
 NEW_PROBLEM, NEW_TEST = 0, 1
 SCHEMA = pl.Schema({"problem": pl.String, "test": pl.String})
@@ -75,7 +75,7 @@ class ItemHead(nn.Module):
     def forward(self, summaries: Tensor, items: pl.Series) -> Tensor:
         """From a summary and a list of items for each example, the logits of all items in a row."""
         item = tensor(items, self.own)
-        summaries = standard(summaries).repeat_interleave(lengths(items, self.own), dim=0)
+        summaries = standard(summaries)[tensor(owners(items), self.own)]
         return (summaries * (self.shared + OWN_SHARE * self.own[item])).sum(1) + self.bias[item]
 
 
@@ -117,10 +117,9 @@ class OutcomeInput(nn.Module):
 
 def outcome_loss(logits: Tensor, passed: pl.Series) -> Tensor:
     """TIKTOC's Eq. 3: the mean over examples of the mean cross-entropy of their items."""
-    sizes = lengths(passed, logits)
-    weights = (1 / sizes / len(sizes)).repeat_interleave(sizes)
     labels = tensor(passed, logits).float()
-    return binary_cross_entropy_with_logits(logits, labels, weights, reduction="sum")
+    losses = binary_cross_entropy_with_logits(logits, labels, reduction="none")
+    return mean_of_means(losses, passed)
 
 
 def standard(vectors: Tensor) -> Tensor:

@@ -1,10 +1,10 @@
 """The student model: an LSTM over past steps, as in DKT."""
 
+import numpy as np
 from torch import Tensor, nn
 from torch.nn.functional import pad
-from torch.nn.utils.rnn import pad_sequence
 
-from passcast.methods.generative.examples import Examples, tensor
+from passcast.methods.generative.examples import Examples, padded, tensor
 
 
 class Knowledge(nn.Module):
@@ -18,9 +18,9 @@ class Knowledge(nn.Module):
     def forward(self, steps: Tensor, examples: Examples) -> Tensor:
         """From a vector for each row of `past`, a state for each row of `asked`."""
         asked, spans = examples.asked, examples.spans
-        histories = list(self.dropout(steps).split(spans["length"].to_list()))
-        # One step more, since an LSTM refuses an empty sequence. No example reads its state.
-        states, _ = self.lstm(pad(pad_sequence(histories, batch_first=True), (0, 0, 0, 1)))
-        states = pad(states.float(), (0, 0, 1, 0))  # [students, steps seen, width]
+        # Row 0 is the padding, of which all get one more step, as an LSTM refuses to take none.
+        rows = padded(np.arange(1, len(steps) + 1), spans["length"].to_numpy())
+        inputs = pad(self.dropout(steps), (0, 0, 1, 0))[pad(tensor(rows, steps), (0, 1))]
+        states = pad(self.lstm(inputs)[0].float(), (0, 0, 1, 0))  # [students, steps seen, width]
         student = asked["student"].replace_strict(spans["student"], range(spans.height))
         return states[tensor(student, steps), tensor(asked["length"], steps)]

@@ -21,12 +21,12 @@ from passcast.methods.generative.items import Items, outcome_loss
 from passcast.methods.generative.processes import Processes
 from passcast.methods.interface import Method, Probabilities
 from passcast.methods.neural.checkpoint import checkpoint_path
-from passcast.methods.neural.hardware import choose_device, mixed_precision, seeded
+from passcast.methods.neural.hardware import choose_device, full_precision, mixed_precision, seeded
 from passcast.methods.neural.training import train, validation_students
 from passcast.progress import track
 
 WEIGHTS = "weights.safetensors"
-FORECAST_BATCH = 64
+FORECAST_BATCH = {"cpu": 64, "cuda": 256}
 
 
 class Network(nn.Module, ABC):
@@ -126,8 +126,11 @@ class Tracer(Method[ConfigT], Generic[ConfigT, NetworkT]):
         return chances
 
     def in_batches(self, course: Course, queries: pl.DataFrame, label: str) -> Iterator[Examples]:
-        examples = self.examples(course, queries)
-        return map(examples.take, track(examples.batches(FORECAST_BATCH), f"{label}, batches"))
+        """The queries' examples. Work on them is done in full precision."""
+        with full_precision():
+            examples = self.examples(course, queries)
+            batches = examples.batches(FORECAST_BATCH[self.device.type])
+            yield from map(examples.take, track(batches, f"{label}, batches"))
 
     def save(self, folder: Path) -> None:
         self.items.save(folder)

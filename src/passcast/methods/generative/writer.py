@@ -3,17 +3,25 @@
 from pathlib import Path
 from typing import Generic, TypeVar
 
+import numpy as np
 import polars as pl
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import pad_sequence
 
 from passcast.course import Course
 from passcast.methods.generative.backbone import Backbone
 from passcast.methods.generative.config import WriterConfig
 from passcast.methods.generative.decoding import decode
-from passcast.methods.generative.examples import Examples, lengths, tensor
+from passcast.methods.generative.examples import (
+    Examples,
+    flatten,
+    mean_of_means,
+    owners,
+    padded,
+    sizes_of,
+    tensor,
+)
 from passcast.methods.generative.items import Items
 from passcast.methods.generative.student import StudentModel
 from passcast.methods.generative.texts import programs_of
@@ -77,10 +85,9 @@ class WriterNetwork(Network):
         """Each knowledge-guided prompt and then its program, and which positions are prompt."""
         asked, like = batch.asked, self.backbone.table.weight
         texts = asked["prompt"].list.concat(asked["program"])
-        tokens = tensor(texts, like).split(texts.list.len().to_list())
-        embeddings = self.backbone.embed(pad_sequence(list(tokens), batch_first=True)).float()
-        places = torch.arange(embeddings.shape[1], device=like.device)
-        in_prompt = places < lengths(asked["prompt"], like)[:, None]
+        tokens = tensor(padded(flatten(texts).to_numpy(), sizes_of(texts)), like)
+        embeddings = self.backbone.embed(tokens).float()
+        in_prompt = tensor(np.arange(tokens.shape[1]) < sizes_of(asked["prompt"])[:, None], like)
         if self.student:
             guided = self.alignment(embeddings, self.student(batch, self.backbone))
             embeddings = torch.where(in_prompt[..., None], guided, embeddings)
@@ -92,19 +99,18 @@ class WriterNetwork(Network):
         Only the positions that foretell a program's token go through the output layer.
         """
         programs = batch.asked["program"]
-        first = lengths(batch.asked["prompt"], states)[:, None] - 1
-        sizes = lengths(programs, states)
-        places = torch.arange(states.shape[1], device=states.device)
-        logits = self.backbone.logits(states[(first <= places) & (places < first + sizes[:, None])])
+        places = pl.int_ranges(pl.col("prompt").list.len() - 1, pl.col("tokens") - 1)
+        place = tensor(batch.asked.select(places).to_series(), states)
+        logits = self.backbone.logits(states[tensor(owners(programs), states), place])
         losses = cross_entropy(logits, tensor(programs, states), reduction="none")
-        return (losses / sizes.repeat_interleave(sizes)).sum() / sizes.count_nonzero().clamp(min=1)
+        return mean_of_means(losses, programs)
 
     def forward(self, batch: Examples) -> Tensor:
         return self.code_loss(self.backbone.hidden(self.inputs(batch)[0]), batch)
 
     def write(self, batch: Examples) -> list[str]:
-        embeddings, in_prompt = self.inputs(batch)
-        prompts = [row[kept] for row, kept in zip(embeddings, in_prompt, strict=True)]
+        rows = zip(self.inputs(batch)[0], batch.asked["tokens"], strict=True)
+        prompts = [row[:size] for row, size in rows]
         programs = decode(self.backbone, prompts, self.config.code_tokens)
         return [self.backbone.text_of(program) for program in programs]
 
