@@ -47,7 +47,7 @@ class Grading:
         ).join(submissions.drop("recorded"), on="submission", maintain_order="left")
 
         keys = ("submission", "student", "problem", "test")
-        verdicts = ["recorded", pl.col("verdict").alias("regraded")]
+        verdicts = [pl.col("recorded"), pl.col("verdict").alias("regraded")]
         alike = (pl.col("recorded") == "pass") == passes
         by_score = whole.drop_nulls("score").select(
             *keys,
@@ -128,9 +128,9 @@ class Grading:
             for problem, test, failed, passing, actual in self.suspect_tests.rows()
         ]
         disagreements = [
-            f"submission {submission}, problem {problem}{f', test {test}' if test else ''}: "
+            f"submission {key}, problem {problem}{f', test {test}' if test else ''}: "
             f"recorded {recorded}, now {regraded}{f' {message!r}' if message else ''}"
-            for submission, _, problem, test, recorded, regraded, message in self.disagreements.rows()
+            for key, _, problem, test, recorded, regraded, message in self.disagreements.rows()
         ]
         lines += _listed("Check these tests, which fail submissions recorded as passing", suspects)
         return "\n".join(lines + _listed("Disagreements", disagreements))

@@ -81,7 +81,7 @@ def run_batch(batch: Batch) -> list[str]:
     """For each program, JSON: its slowest test's seconds, and each test's verdict and details."""
     suite, language = batch.suite, LANGUAGES[batch.suite.language]
     toolchain(suite.language)
-    outcomes, any_compiled = [], False
+    outcomes, any_ran = [], False
     for runs in language.run(batch.programs, suite.task):
         tests, seconds = [], 0.0
         for run, expected in zip(runs, suite.expected, strict=True):
@@ -90,21 +90,21 @@ def run_batch(batch: Batch) -> list[str]:
                 message = f"The test ran past its limit of {suite.task.seconds:g} s."
             tests.append({"verdict": verdict, "actual": actual, "message": message})
             seconds = max(seconds, suite.task.seconds if verdict == "timeout" else run.seconds)
-            any_compiled |= verdict != "compile_error"
+            any_ran |= not run.failure
         outcomes.append(json.dumps({"seconds": seconds, "tests": tests}))
-    if not any_compiled:
-        _check_compiler(suite)
+    if not any_ran:
+        _check_toolchain(suite)
     return outcomes
 
 
-def _check_compiler(suite: Suite) -> None:
+def _check_toolchain(suite: Suite) -> None:
     """A mistyped flag or a broken toolchain must not pass for the students' mistake."""
-    language, task = LANGUAGES[suite.language], replace(suite.task, inputs=("",), entry=None)
-    runs = [run for runs in language.run([language.trivial_program], task) for run in runs]
-    if runs[0].failure == "compile_error":
+    language, task = LANGUAGES[suite.language], Task(("",), None, suite.task.flags, seconds=5)
+    [run] = [run for runs in language.run([language.trivial_program], task) for run in runs]
+    if run.failure:
         raise UserError(
-            f"problems, problem '{suite.problem}': not even an empty program compiles. "
-            f"Check compile_flags and {language.tool()}, which said:\n{runs[0].message}"
+            f"problems, problem '{suite.problem}': not even an empty program runs. "
+            f"Check compile_flags and {language.tool()}, which said:\n{run.message}"
         )
 
 

@@ -45,7 +45,7 @@ def grade_missing(course: Course) -> Course:
     for (language,), part in chosen.group_by("language", maintain_order=True):
         try:
             fresh = _results_of(course, waiting[part["program"]], None)
-            course = _with_results(_with_ids(course), fresh)
+            course = _with_results(_with_ids(course), _credible(fresh, waiting))
         except UserError as error:
             log.warning("Going on with the recorded outcomes for %s. %s", language, error)
     return course
@@ -55,6 +55,24 @@ def _results_of(course: Course, submissions: pl.DataFrame, cluster: str | None) 
     found = run_programs(course, submissions, cluster=cluster)
     ids = submissions["submission"].gather(found["program"])
     return found.select(ids, "test", "verdict", "actual", "message")
+
+
+def _credible(fresh: pl.DataFrame, submissions: pl.DataFrame) -> pl.DataFrame:
+    """Without the submissions that once earned credit and here cannot finish a single test.
+
+    Those need something that this machine lacks, such as a library or an older compiler.
+    """
+    earned = submissions.filter((pl.col("score") > 0) | (pl.col("verdict") == "pass"))
+    broken = pl.col("verdict").is_in(["compile_error", "error"]).all().over("submission")
+    doubtful = fresh.filter(broken).join(earned, on="submission", how="semi", maintain_order="left")
+    if not doubtful.is_empty():
+        log.warning(
+            "Keeping the recorded outcomes of %s submissions that earned credit but do not run "
+            "here. The first says: %s",
+            f"{doubtful['submission'].n_unique():,}",
+            doubtful["message"][0],
+        )
+    return fresh.join(doubtful, on="submission", how="anti", maintain_order="left")
 
 
 def _with_results(course: Course, fresh: pl.DataFrame) -> Course:

@@ -10,12 +10,12 @@ from passcast.errors import UserError
 from passcast.grading.batches import Batch, Suite, grade_batches
 from passcast.grading.languages import LANGUAGES
 from passcast.grading.languages.interface import Task
+from passcast.syntax import language_named
 
 LIMITS = (0.1, 0.25, 0.5, 1.0, 2.0)  # few, so that noise in timing seldom changes a cache key
 GENEROSITY = 20  # a derived limit is this many times the slowest test of a passing program
 SAMPLE = 8  # programs timed for each problem
 
-_ALIASES = {"c++": "cpp", "py": "python", "python3": "python"}
 _KEY = ["problem", "language"]
 _RESULT = dict.fromkeys(["verdict", "actual", "message"], pl.String())
 _OUTCOME = pl.Struct({"seconds": pl.Float64, "tests": pl.List(pl.Struct(_RESULT))})
@@ -52,7 +52,9 @@ def runnable(course: Course, programs: pl.DataFrame) -> pl.DataFrame:
     language must also be one that has function tests.
     """
     own = pl.col("language") if "language" in programs.columns else pl.lit(None, pl.String)
-    language = pl.coalesce("own", "language").str.strip_chars().str.to_lowercase()
+    language = pl.coalesce("own", "language")
+    spellings = {*programs.select(own).to_series().unique(), *course.problems["language"].unique()}
+    names = {name: language_named(name) or name.lower() for name in spellings if name}
     with_functions = [name for name, known in LANGUAGES.items() if known.calls_functions]
     return (
         programs.select(pl.col("problem", "code").cast(pl.String), own=own.cast(pl.String))
@@ -62,9 +64,7 @@ def runnable(course: Course, programs: pl.DataFrame) -> pl.DataFrame:
         .join(
             course.problems.select(*_KEY, "entry", "time_limit"), "problem", maintain_order="left"
         )
-        .with_columns(
-            pl.col("code").str.strip_prefix("\ufeff"), language=language.replace(_ALIASES)
-        )
+        .with_columns(pl.col("code").str.strip_prefix("\ufeff"), language=language.replace(names))
         .filter(
             pl.col("language").is_in(list(LANGUAGES)),
             pl.col("entry").is_null() | pl.col("language").is_in(with_functions),

@@ -5,6 +5,7 @@ import math
 import operator
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +37,7 @@ _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["List.of", "Arrays.asList"], lambda *items: list(items)),
     **dict.fromkeys(["float", "BigDecimal"], float),
     **dict.fromkeys(["BigInteger", "BigInteger.valueOf"], int),
+    "zeros": lambda count: [0] * min(count, 1 << 20),  # Java's `new int[count]`
     "Set.of": lambda *items: frozenset(items),
     "Map.of": lambda *items: dict(zip(items[::2], items[1::2], strict=True)),
 }
@@ -62,12 +64,12 @@ def read_value(literal: str) -> Any:
 def same_value(actual: Any, expected: Any) -> bool:
     """Python's `==`, except that a float at any depth may be off by the tolerance."""
     match actual, expected:
-        case (float() | int(), float()) if abs(actual) < 1 << 1023:
-            return math.isclose(actual, expected, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
-        case (float(), int()):  # a whole number is exact, however large
-            return abs(expected) < 1 << 1023 and abs(actual - expected) <= TOLERANCE
-        case (float(), float()):
-            return actual == expected or (math.isnan(actual) and math.isnan(expected))
+        case (float(), float()) if math.isnan(expected):
+            return math.isnan(actual)
+        case (float() | int(), float()) | (float(), int()):
+            relative = TOLERANCE if isinstance(expected, float) else 0  # a whole number is exact
+            with suppress(OverflowError):
+                return math.isclose(actual, expected, rel_tol=relative, abs_tol=TOLERANCE)
         case (list(), list()) | (tuple(), tuple()):
             return len(actual) == len(expected) and all(map(same_value, actual, expected))
         case (dict(), dict()):

@@ -11,7 +11,7 @@ final class Alone {
         if (isCall) System.setErr(System.out); // which leads nowhere
         try {
             String value = new Program(Files.readAllBytes(Path.of("/dev/fd/3"))).run(arguments[1]);
-            System.out.flush();
+            if (System.out != null) System.out.flush();
             if (!isCall) return; // and wait for the program's threads, as any JVM does
             Files.writeString(Path.of("/dev/fd/4"), value);
             Runtime.getRuntime().halt(0);

@@ -32,10 +32,14 @@ final class Program {
                 }
             };
         }
-        Method method = loader.loadClass(tested).getDeclaredMethod("$test" + test);
+        Class<?> owner = loader.loadClass(tested);
+        Method method = owner.getDeclaredMethod("$test" + test);
         method.setAccessible(true);
         try {
-            return literal(method.invoke(null));
+            if (Modifier.isStatic(method.getModifiers())) return literal(method.invoke(null));
+            Constructor<?> constructor = owner.getDeclaredConstructor();
+            constructor.setAccessible(true);
+            return literal(method.invoke(constructor.newInstance()));
         } catch (InvocationTargetException | ExceptionInInitializerError wrapper) {
             throw wrapper.getCause();
         }

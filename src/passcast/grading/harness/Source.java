@@ -30,7 +30,7 @@ final class Source extends SimpleJavaFileObject {
     private final List<String> calls;
     private final int bodyStart;
     private final int[] testStarts;
-    private String text, beforeTests, afterTests, callee;
+    private String text, beforeTests, afterTests;
     private MethodTree method;
 
     /** Without an entry, the tests run `main`. */
@@ -84,8 +84,6 @@ final class Source extends SimpleJavaFileObject {
             Arrays.fill(errors, types.size() > 1 ? "The braces do not match." : missing);
             return;
         }
-        boolean isStatic = method.getModifiers().getFlags().contains(Modifier.STATIC);
-        callee = (isStatic ? "" : "new " + owner.getSimpleName() + "().") + name;
 
         TreeMap<Integer, String> insertions = new TreeMap<>();
         new TreeScanner<Void, Void>() {
@@ -107,6 +105,13 @@ final class Source extends SimpleJavaFileObject {
         if (wrapper.getMembers().stream().allMatch(member -> member instanceof ClassTree)) {
             edited.replace(bodyStart, bodyStart + OPEN.length(), " ".repeat(OPEN.length()));
             edited.setLength(text.length() - 1);
+        } else if (isStatic(method.getModifiers())) {
+            // A class written beside a static method must be usable from it.
+            for (Tree member : wrapper.getMembers()) {
+                if (member instanceof ClassTree helper && !isStatic(helper.getModifiers())) {
+                    insertions.put((int) positions.getStartPosition(unit, helper), "static ");
+                }
+            }
         }
         int place = (int) positions.getEndPosition(unit, owner) - 1;
         for (var insertion : insertions.descendingMap().entrySet()) {
@@ -131,6 +136,10 @@ final class Source extends SimpleJavaFileObject {
         return null;
     }
 
+    private static boolean isStatic(ModifiersTree modifiers) {
+        return modifiers.getFlags().contains(Modifier.STATIC);
+    }
+
     /** Write a method `$testN` for each test that has not failed to compile. */
     void addTests() {
         boolean isVoid = method.getReturnType() instanceof PrimitiveTypeTree type
@@ -140,8 +149,10 @@ final class Source extends SimpleJavaFileObject {
         for (int test = 0; test < errors.length; test++) {
             testStarts[test] = whole.length();
             if (!errors[test].isEmpty()) continue;
-            String call = callee + "(" + (takesArguments ? "new String[0]" : calls.get(test)) + ");";
-            whole.append("static Object $test" + test + "() throws Throwable {")
+            String arguments = takesArguments ? "new String[0]" : calls.get(test);
+            String call = method.getName() + "(" + arguments + ");";
+            whole.append(isStatic(method.getModifiers()) ? "static " : "")
+                .append("Object $test" + test + "() throws Throwable {")
                 .append(isVoid ? call + "return null;}" : "return " + call + "}");
         }
         testStarts[errors.length] = whole.length();

@@ -43,12 +43,13 @@ def run_script(code: CodeType) -> int:
         if not isinstance(stop.code, int | None):
             raise
         status = stop.code or 0
-    if threading := sys.modules.get("threading"):
-        threading._shutdown()
-    atexit._run_exitfuncs()
-    for stream in (sys.stdout, sys.__stdout__):
-        if stream and not getattr(stream, "closed", False):
-            stream.flush()
+    finally:
+        if threading := sys.modules.get("threading"):
+            threading._shutdown()
+        atexit._run_exitfuncs()
+        for stream in (sys.stdout, sys.__stdout__):
+            if stream and not getattr(stream, "closed", False):
+                stream.flush()
     names.clear()  # closes the files that it left open
     return status
 

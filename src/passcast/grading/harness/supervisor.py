@@ -4,6 +4,9 @@ Programs, inputs and outputs move between pipes and files inside the kernel. The
 through this process's memory, so a forked child inherits nothing of the programs before it.
 """
 
+# pathlib would make every fork slower.
+# ruff: noqa: PTH116, PTH123, PTH208
+
 import ctypes
 import gc
 import os
@@ -13,7 +16,7 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
-import python_runner
+import python_runner  # type: ignore[import-not-found]  # beside this file in the sandbox
 
 MEMORY_BYTES = 512 << 20
 OUTPUT_BYTES = 16 << 20
@@ -114,7 +117,8 @@ def watch(child: int, seconds: float, before: float) -> str:
             return "memory"
         overslept = asleep * TICK > seconds + SLEEP_SECONDS
         # Children that nobody waits for drop out of the accounts, hence a distant last resort.
-        if used + reaped_seconds() - before > seconds or overslept or ticks * TICK > 200 * seconds:
+        overdue = ticks * TICK > 60 + 100 * seconds
+        if used + reaped_seconds() - before > seconds or overslept or overdue:
             return "timeout"
 
 
@@ -127,14 +131,14 @@ def census() -> tuple[float, int, bool]:
             with suppress(OSError, IndexError):  # it may end while we look
                 clock_ticks += sum(map(int, stat(process)[11:15]))
                 threads = [stat(f"{process}/task/{t}") for t in os.listdir(f"/proc/{process}/task")]
-                pages += max(int(thread[21]) for thread in threads)
+                pages += max((int(thread[21]) for thread in threads), default=0)
                 awake |= any(thread[0] in b"RD" for thread in threads)
     return clock_ticks / os.sysconf("SC_CLK_TCK"), pages * resource.getpagesize(), awake
 
 
 def stat(task: str) -> list[bytes]:
     """The fields of proc_pid_stat(5), from the third on."""
-    with open(f"/proc/{task}/stat", "rb") as file:  # noqa: PTH123
+    with open(f"/proc/{task}/stat", "rb") as file:
         return file.read().rpartition(b")")[2].split()
 
 
@@ -145,7 +149,7 @@ def reaped_seconds() -> float:
 
 def scratch_state() -> object:
     with suppress(OSError):
-        return os.stat(".").st_mode, os.listdir("."), os.listxattr(".")  # noqa: PTH116, PTH208
+        return os.stat(".").st_mode, os.listdir("."), os.listxattr(".")
     return None
 
 

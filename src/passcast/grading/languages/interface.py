@@ -29,7 +29,7 @@ class Language(ABC):
     calls_functions = False
     batch_size = 16  # programs that make about a second's work
     least_seconds = 0.25  # no derived time limit is shorter
-    trivial_program: str  # if this fails to compile, the fault is not the students'
+    trivial_program: str  # if this fails, the fault is not the students'
 
     @abstractmethod
     def tool(self) -> Path:

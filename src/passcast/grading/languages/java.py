@@ -24,7 +24,15 @@ from passcast.terms import Verdict
 
 START_SECONDS = 0.5  # allowed for starting a JVM
 
-_JVM = ("-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:+DisplayVMOutputToStderr", "-Xlog:disable")
+_JVM = (
+    *(
+        "-XX:+UseSerialGC",
+        "-XX:ActiveProcessorCount=2",
+        "-XX:-UsePerfData",
+    ),  # few threads, no files
+    *("-XX:+DisplayVMOutputToStderr", "-Xlog:disable"),  # standard output is not the JVM's to use
+    *("-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8"),
+)
 _RUNNING = ("-Xms32m", "-Xmx256m", "-Xss8m", "-XX:-OmitStackTraceInFastThrow")
 _COMPILING = ("-Xms128m", "-Xmx768m", "-Xss8m", "-XX:TieredStopAtLevel=1")
 
@@ -32,6 +40,7 @@ _COMPILING = ("-Xms128m", "-Xmx768m", "-Xss8m", "-XX:TieredStopAtLevel=1")
 _SPELLINGS = {
     r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""": r"\1",
     r"new\s+[\w.]+\s*\[\s*0\s*\](?:\s*\[\s*\d*\s*\])*": "[]",
+    r"new\s+(?:int|long|double)\s*\[\s*(\d+)\s*\]": r"zeros(\1)",
     r"new\s+[\w.]+(?:\s*\[\s*\])+|\bnew\s|<[\w\s,<>\[\]?]*>|\bjava\.\w+\.": "",
     r"\((?:byte|short|int|long|float|double)\)": "",
     r"\b(0[xX][\da-fA-F_]+|\d[\d_]*\.?\d*(?:[eE][-+]?\d+)?)[lLfFdD]?\b": r"\1",

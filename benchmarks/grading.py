@@ -1,0 +1,142 @@
+"""The grader's agreement with recorded outcomes, and its speed beside a process per submission.
+
+    python benchmarks/grading.py $DATA [codeworkout] [java] [python] [c] [cpack]
+
+Every timing starts with an empty cache and no warm worker. Each baseline is a serial loop inside
+one sandbox, which it pays for only once.
+"""
+
+import json
+import os
+import random
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from passcast.course import make_course, read_course, write_course
+from passcast.grading import grade, run_programs
+from passcast.grading.languages import LANGUAGES
+from passcast.grading.sandbox.bubblewrap import Confined, start
+from passcast.grading.sandbox.worker import stop_idle_workers
+
+OUTPUT = Path("benchmark-output/grading")
+
+
+def codeworkout(data, scratch):
+    """The whole command, on the course without its results."""
+    course = read_course(data / "codeworkout")
+    write_course(replace(course, results=course.results.clear()), scratch / "in")
+    command = [sys.executable, "-m", "passcast", "grade", scratch / "in", "-o", scratch / "out"]
+    cold, cached = (timed(subprocess.run, command, check=True, capture_output=True) for _ in "12")
+    graded = read_course(scratch / "out").attempts
+    agreed = ((graded["credit"] - graded["score"]).abs() < 1e-4).sum()
+    return {"agreed": agreed, "of": graded.height, "cold_s": cold, "cached_s": cached}
+
+
+def cpack(data, scratch):
+    started = time.perf_counter()
+    grading = grade(read_course(data / "cpack"))
+    kinds = grading.disagreements.group_by("recorded", "regraded").len().sort("len").rows()
+    agreed, compared = grading.agreement.select(pl.sum("agreed", "compared")).row(0)
+    return {"agreed": agreed, "of": compared, "kinds": kinds, "s": time.perf_counter() - started}
+
+
+def java(data, scratch):
+    course = read_course(data / "codeworkout")
+    programs, lines = that_end(course), []
+    for problem, code in programs.sample(20, seed=0).rows():
+        entry = course.problems.filter(problem=problem)["entry"].item()
+        calls = "".join(
+            f"try {{ System.out.println(new File().{entry}({given})); }} catch (Throwable t) {{}}"
+            for given in course.tests.filter(problem=problem)["input"]
+        )
+        main = f"public static void main(String[] a) {{ {calls} }}"
+        source = f"import java.util.*; public class File {{ {code}\n{main} }}"
+        lines.append(f"printf %s {shlex.quote(source)} > File.java; java File.java")
+    return compare(course, programs, "java", lines, scratch)
+
+
+def c(data, scratch):
+    course = read_course(data / "cpack")
+    programs, lines = that_end(course).sample(600, seed=0), []
+    for problem, code in programs.head(300).rows():
+        flags = shlex.join(shlex.split(course.problems.filter(problem=problem)["compile_flags"][0]))
+        inputs = course.tests.filter(problem=problem)["input"]
+        runs = "".join(f"printf %s {shlex.quote(text)} > in; ./a.out < in; " for text in inputs)
+        lines.append(f"printf %s {shlex.quote(code)} > a.c; gcc a.c {flags} && {{ {runs} }}")
+    return compare(course, programs, "c", lines, scratch)
+
+
+def python(data, scratch):
+    """Simulated: no real course here is in Python. 1,000 distinct programs, 10 tests each."""
+    draw = random.Random(0)
+    lists = [[draw.randrange(100) for _ in range(20)] for _ in range(10)]
+    tests = [
+        ("p", str(n), str(xs), str(sum(x for x in xs if x > 50))) for n, xs in enumerate(lists)
+    ]
+    codes = [
+        f"def total(xs):\n    s{n} = 0\n    for x in xs:\n"
+        f"        if x > {draw.choice([50, 50, 40])}:\n            s{n} += x\n    return s{n}\n"
+        for n in range(1000)
+    ]
+    course = make_course(
+        pl.DataFrame({"student": "s", "problem": "p", "code": codes}),
+        problems=pl.DataFrame({"problem": ["p"], "language": "python", "entry": "total"}),
+        tests=pl.DataFrame(tests, schema=["problem", "test", "input", "expected"], orient="row"),
+    )
+    interpreter = LANGUAGES["python"].tool()
+    lines = [
+        "\n".join(f"{interpreter} -s -c {shlex.quote(f'{code}print(total({xs}))')}" for xs in lists)
+        for code in codes[:20]
+    ]
+    return compare(course, course.submissions.select("problem", "code"), "python", lines, scratch)
+
+
+def that_end(course):
+    """The distinct programs with no recorded timeout."""
+    endless = course.results.filter(verdict="timeout")
+    ending = course.submissions.join(endless, on="submission", how="anti", maintain_order="left")
+    return ending.select("problem", "code").unique(maintain_order=True)
+
+
+def compare(course, programs, language, baseline_lines, scratch):
+    """Programs a second: by passcast, and by a shell script with a line for each program."""
+    ours = programs.height / timed(run_programs, course, programs)
+    script = scratch / "baseline.sh"
+    script.write_text("\n".join(baseline_lines), encoding="utf-8")
+    confined = Confined(("sh", "/harness/baseline.sh"), (LANGUAGES[language].tool(),), (script,))
+    with tempfile.TemporaryFile() as errors:
+        started = time.perf_counter()
+        printed, _ = start(confined, errors).communicate()
+        baseline = len(baseline_lines) / (time.perf_counter() - started)
+    assert printed.count(b"\n") > len(baseline_lines), "the baseline did not run its programs"
+    return {
+        "programs": programs.height,
+        "per_s": ours,
+        "baseline_per_s": baseline,
+        "times": ours / baseline,
+    }
+
+
+def timed(function, *arguments, **options):
+    started = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (codeworkout, java, python, c, cpack)}
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    for name in sys.argv[2:] or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ["PASSCAST_CACHE"] = f"{folder}/cache"
+            figures = json.dumps(parts[name](Path(sys.argv[1]), Path(folder)))
+            stop_idle_workers()
+        (OUTPUT / f"{name}.json").write_text(figures, encoding="utf-8")
+        print(name, figures, flush=True)
