@@ -1,4 +1,4 @@
-"""The course: its five tables, and the steps and outcomes that follow from them."""
+"""The course: its tables, and the steps and outcomes that follow from them."""
 
 from passcast.course.course import Course
 from passcast.course.folder import read_course, write_course

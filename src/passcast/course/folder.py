@@ -2,25 +2,89 @@
 
 from pathlib import Path
 
+import polars as pl
+
+from passcast.course import cells
+from passcast.course.columns import with_schema_names
 from passcast.course.course import Course
-from passcast.course.schema import COLUMNS
-from passcast.course.tables import read_table, write_table
-from passcast.course.validation import make_course
+from passcast.course.faults import Faults
+from passcast.course.schema import COLUMNS, REQUIRED
+from passcast.course.spellings import as_listed
+from passcast.course.tables import read_numbered, write_table
+from passcast.course.validation import validate
 from passcast.errors import UserError
 from passcast.storage import atomic_folder
 
 FILES = tuple(f"{name}.{ending}" for name in COLUMNS for ending in ("csv", "parquet"))
+LOGS = ("submissions", "results")
+MOST_CSV_ROWS = 50_000
+
+
+def table_files(folder: Path) -> list[Path]:
+    """The folder's files that are named like a course's tables, in any letter case."""
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [path for path in entries if path.name.lower() in FILES]
+
+
+def is_course(folder: Path) -> bool:
+    return any(path.stem.lower() == "submissions" for path in table_files(folder))
 
 
 def read_course(folder: Path | str) -> Course:
-    paths = [Path(folder) / name for name in FILES]
-    tables = {path.stem: read_table(path) for path in paths if path.exists()}
-    if "submissions" not in tables:
-        raise UserError(f"{folder} has no submissions.csv or submissions.parquet.")
-    return make_course(**tables)
+    """Read and validate a course folder. One error lists everything that is wrong with it."""
+    folder = Path(folder)
+    if not folder.exists():
+        raise UserError(f"{folder} does not exist.")
+    if not is_course(folder):
+        raise UserError(
+            f"{folder} is not a course: a folder with submissions.csv or submissions.parquet. "
+            f"To make one: passcast import {folder} -o COURSE"
+        )
+    faults = Faults(str(folder))
+    tables: dict[str, pl.DataFrame] = {}
+    files: dict[str, str] = {}
+    for path in table_files(folder):
+        name = path.stem.lower()
+        if name in files:
+            faults.add(f"both {Path(files[name]).name} and {path.name} exist; keep one.")
+        files[name] = str(path)
+        try:
+            tables[name] = with_schema_names(name, read_numbered(path, COLUMNS[name]))
+        except UserError as error:
+            faults.lines.append(str(error))
+    faults.raise_any()
+    return validate(_in_listed_case(tables, files), files)
 
 
 def write_course(course: Course, folder: Path | str) -> None:
-    with atomic_folder(Path(folder), owns=FILES) as draft:
+    """Write CSV, which a teacher can edit, except for long logs. Other files in the folder stay."""
+    folder = Path(folder)
+    present = tuple(path.name for path in table_files(folder))
+    if present and not is_course(folder):
+        raise UserError(f"{folder} is not a course, and its {present[0]} would be overwritten.")
+    with atomic_folder(folder, owns=present) as draft:
         for name, table in course.tables.items():
-            write_table(table, draft / f"{name}.parquet")
+            if table.is_empty() and name != "submissions":
+                continue
+            if name in LOGS:
+                unused = [column for column in COLUMNS[name] if not table[column].count()]
+                table = table.drop(set(unused) - set(REQUIRED[name]))
+            long = name in LOGS and table.height > MOST_CSV_ROWS
+            fits_csv = not long and not any(kind.is_nested() for kind in table.dtypes)
+            write_table(table, draft / f"{name}.{'csv' if fits_csv else 'parquet'}")
+
+
+def _in_listed_case(
+    tables: dict[str, pl.DataFrame], files: dict[str, str]
+) -> dict[str, pl.DataFrame]:
+    """In the files that people type, `Loops` is the problem that the catalogue lists as `loops`."""
+    for column, catalogue in (("student", "students"), ("problem", "problems")):
+        unlisted = pl.Series(column, dtype=pl.String)
+        listed = cells.labels(
+            tables.get(catalogue, pl.DataFrame()).get_column(column, default=unlisted)
+        )
+        for name in ("submissions", "tests"):
+            if files.get(name, "").lower().endswith(".csv") and column in tables[name]:
+                ids = as_listed(cells.labels(tables[name][column]), listed)
+                tables[name] = tables[name].with_columns(ids)
+    return tables

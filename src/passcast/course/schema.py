@@ -31,6 +31,7 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
         "solution": TEXT,
         "compile_flags": TEXT,
         "time_limit": NUMBER,
+        "concepts_derived": pl.Boolean(),  # from the syntax of programs, not given by a person
     },
     "tests": {
         "problem": TEXT,
@@ -39,6 +40,7 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
         "expected": TEXT,
         "hidden": pl.Boolean(),
     },
+    "graph": dict.fromkeys(["concept", "topic", "prerequisites", "aliases"], TEXT),
 }
 
 REQUIRED: dict[str, tuple[str, ...]] = {
@@ -47,4 +49,14 @@ REQUIRED: dict[str, tuple[str, ...]] = {
     "students": ("student",),
     "problems": ("problem",),
     "tests": ("problem", "test"),
+    "graph": ("concept",),
 }
+
+# Text whose white space counts, and where empty differs from unknown.
+VERBATIM = ("code", "actual", "message", "statement", "solution", "input", "expected")
+
+ROW = "__row__"
+"""While a table is read, this column says where each row stands in its file."""
+
+LONGEST_CODE = 1_000_000
+MOST_UNPACKED_BYTES = 4_000_000_000
