@@ -56,6 +56,10 @@ def test_posts_in_any_order_and_repeated_give_what_predict_gives(target):
         assert new == held.height
         for student in ("sim-025", STUDENT):
             assert_frame_equal(live.forecast(student), model.predict(WHOLE, [student]))
+            named = ["median", "leap-year", "median"]
+            assert_frame_equal(
+                live.forecast(student, named), model.predict(WHOLE, [student], named)
+            )
             assert_frame_equal(live.mastery(student), mastery(model, WHOLE, [student]))
             assert_frame_equal(live.recommend(student), recommend(model, WHOLE, [student]))
 
@@ -135,6 +139,21 @@ def test_a_snapshot_reads_back_and_adds_nothing_twice(live, model, tmp_path):
     with Live(model, exported, tmp_path / "store") as restarted:
         assert restarted.course().submissions.height == WHOLE.submissions.height + 1
         assert restarted.course().students["student"][-1] == "007"
+
+
+@pytest.mark.parametrize(("typed", "read"), [(42, "42"), (" Zoe\u0308\xa0B ", "Zo\xeb B")])
+def test_an_id_is_spelt_as_in_a_course_that_was_read(live, tmp_path, typed, read):
+    live.submit(bare(student=typed))
+    write_course(live.course(), tmp_path / "course")
+    expected = live.model.predict(read_course(tmp_path / "course"), [read], ["flatten"])
+    assert_frame_equal(live.forecast(typed, ["flatten"]), expected)
+
+
+def test_a_judge_can_begin_with_problems_alone(model):
+    catalogue = WHOLE.of_students([])
+    with Live(model, catalogue) as live:
+        assert live.submit(bare())
+        assert_frame_equal(live.forecast(STUDENT), model.predict(live.course()))
 
 
 def test_a_course_without_ids_or_times_comes_before_the_posts(tmp_path):

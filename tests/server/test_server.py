@@ -69,6 +69,7 @@ def test_answers_equal_the_python_functions_after_a_post(connect, live, model):
         ({"score": 85}, ["score"]),
         ({"time": "2026-03-01T10:00:00"}, ["time"]),
         ({"time": "0001-01-01T00:00:00+05:00"}, ["time"]),
+        ({"code": "\xe9" * 500_001}, ["code"]),
         ({"verdcit": "pass"}, ["verdcit"]),
         ({"results": [{"test": "a"}]}, ["results", 0, "verdict"]),
         ({"results": [{"test": "a", "verdict": "pass"}] * 2}, ["results"]),

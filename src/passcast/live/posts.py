@@ -1,5 +1,6 @@
 """What a judge can post, and how a request is refused. Fields are the course's columns."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -17,15 +18,32 @@ from pydantic import (
     field_validator,
 )
 
+from passcast.course.schema import LONGEST_CODE
 from passcast.errors import UserError
 from passcast.terms import Verdict
 
 MOST_TESTS = 2_000
 EARLIEST, LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 
-Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+
+def _tidy(label: str) -> str:
+    """As the reader of a course spells it, so that a snapshot names the same things."""
+    return unicodedata.normalize("NFC", label).replace("\xa0", " ")
+
+
+def _fitting(text: str) -> str:
+    if len(text.encode()) > LONGEST_CODE:
+        raise ValueError(f"it is longer than {LONGEST_CODE:,} bytes")
+    return text
+
+
+Id = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
+    AfterValidator(_tidy),
+]
 Language = Annotated[Id, AfterValidator(str.lower)]
-Text = Annotated[str, StringConstraints(max_length=1_000_000)]
+Text = Annotated[str, AfterValidator(_fitting)]
 
 
 class Refusal(UserError):  # noqa: N818
@@ -64,6 +82,10 @@ class Post(BaseModel):
             if count > 1:
                 raise ValueError(f"the test '{test}' is listed {count} times")
         return rows
+
+
+class Asker(Post):
+    student: Id
 
 
 class Result(Post):

@@ -12,13 +12,14 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.insights import Hint, HintBook, mastery, recommend
-from passcast.live.posts import Conflict, Problem, ProblemTest, Result, Submission, Unknown
+from passcast.live.posts import Asker, Conflict, Problem, ProblemTest, Result, Submission, Unknown
 from passcast.live.roster import Roster
 from passcast.live.store import Store, extended, merged
 from passcast.methods import Model
 
 STUDENTS_KEPT = 2_000
 HINT_BOOK_SECONDS = 600
+QUERY = {"student": pl.String, "problem": pl.String, "test": pl.String, "seen": pl.Int64}
 
 
 class Live:
@@ -73,27 +74,30 @@ class Live:
 
     def swap(self, model: Model) -> None:
         """Answer with this model from now on. One that cannot forecast is not taken."""
-        student = next(iter(self._roster.course.submissions["student"]), "anyone")
-        course = self._course_of(student)
-        model.predict(course, [student], course.problems["problem"].head(1))
+        course = self._course_of("anyone")
+        model.predict(course, problems=course.problems["problem"].head(1))
         self.model = model
 
     def forecast(self, student: str, problems: Iterable[str] | None = None) -> pl.DataFrame:
         """The forecast table for the named problems, or else for all untried ones."""
         course = self._course_of(student)
-        if problems is not None:
-            problems = [problems] if isinstance(problems, str) else list(problems)
-            for problem in problems:
-                if problem not in self._tests:
-                    raise Unknown("problem", f"'{problem}' is not in the course; post it first.")
-        return self.model.predict(course, [student], problems)
+        model, tests = self.model, self._tests
+        if problems is None:
+            return model.predict(course)
+        # The queries that `predict` would build with joins, which take a quarter of the time.
+        queries, student = [], course.students.item(0, "student")
+        for problem in [problems] if isinstance(problems, str) else dict.fromkeys(problems):
+            if problem not in tests:
+                raise Unknown("problem", f"'{problem}' is not in the course; post it first.")
+            items = [None, *tests[problem]] if model.target == "first" else [None]
+            queries += [(student, problem, test, course.steps.height) for test in items]
+        return model.forecast(course, pl.DataFrame(queries, QUERY, orient="row")).drop("seen")
 
     def mastery(self, student: str) -> pl.DataFrame:
-        return mastery(self.model, self._course_of(student), [student])
+        return mastery(self.model, self._course_of(student))
 
     def recommend(self, student: str, chance: float = 0.7, count: int = 5) -> pl.DataFrame:
-        course = self._course_of(student)
-        return recommend(self.model, course, [student], chance=chance, count=count)
+        return recommend(self.model, self._course_of(student), chance=chance, count=count)
 
     def hint(self, submission: str) -> Hint | None:
         """How a peer mended a like failure, without hidden tests. None if nobody has."""
@@ -120,6 +124,7 @@ class Live:
 
     def _course_of(self, student: str) -> Course:
         """The student's history with the whole catalogue. It is the same object until a post."""
+        student = Asker.checked({"student": student}).student
         with self._store.transaction():
             self._refresh_catalogue()
             if student not in self._recent:
@@ -129,6 +134,7 @@ class Live:
             problems, tests = self._catalogue.problems, self._catalogue.tests
             if course.problems is not problems or course.tests is not tests:
                 course = replace(course, problems=problems, tests=tests)
+            vars(course)["concepts"] = self._catalogue.concepts  # worked out once for everyone
             self._recent[student] = course, self._store.latest()
             if len(self._recent) > STUDENTS_KEPT:
                 self._recent.popitem(last=False)
@@ -140,9 +146,9 @@ class Live:
             self._catalogue_post = self._store.latest()
 
     def _adopt(self, catalogue: Course) -> None:
-        tests: dict[str, set[str]] = {problem: set() for problem in catalogue.problems["problem"]}
+        tests: dict[str, list[str]] = {problem: [] for problem in catalogue.problems["problem"]}
         for problem, test in catalogue.tests.select("problem", "test").iter_rows():
-            tests[problem].add(test)
+            tests[problem].append(test)
         self._catalogue, self._tests = catalogue, tests
         self._hints_expire = 0.0  # a test may have become hidden
 
