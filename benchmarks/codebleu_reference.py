@@ -2,8 +2,7 @@
 
     python benchmarks/codebleu_reference.py COURSE...
 
-That package pins an old tree-sitter, so it is installed in an environment of its own. One
-fold's programs are paired with random classmates' programs for the same problems.
+That package pins an old tree-sitter, so it is installed in an environment of its own.
 """
 
 import argparse
@@ -15,11 +14,11 @@ import venv
 from pathlib import Path
 
 import polars as pl
+from code_forecasts import forecasts_of
 
-from passcast import read_course
 from passcast.evaluation import Protocol
-from passcast.evaluation.code import codebleu
-from passcast.syntax import with_languages
+from passcast.evaluation.code import codebleu, program_pairs
+from passcast.importers import open_course
 
 OUTPUT = Path("benchmark-output/codebleu-reference")
 PACKAGES = ["codebleu==0.7.0", *(f"tree-sitter-{x}==0.21.*" for x in ("java", "python", "c"))]
@@ -28,7 +27,8 @@ import json, sys, time
 from codebleu import calc_codebleu
 real, forecasts, language = json.load(sys.stdin)
 started = time.process_time()
-print(json.dumps([*calc_codebleu(real, forecasts, language).values(), time.process_time() - started]))
+scores = calc_codebleu(real, forecasts, language)
+print(json.dumps([*scores.values(), time.process_time() - started]))
 """
 
 
@@ -40,13 +40,11 @@ def reference_python():
     return python
 
 
-def classmates(course, fold):
-    """The fold's real programs, each beside a random training student's for the same problem."""
-    real = fold.rows.filter(pl.col("test").is_null()).join(course.steps, on=["student", "step"])
-    others = fold.train.steps.filter(~pl.col("revisit")).select("problem", forecast="code")
-    pairs = real.join(others, on="problem").sort("student", "step", "forecast")
-    pairs = pairs.sample(fraction=1, shuffle=True, seed=0)
-    return with_languages(pairs.unique(["student", "step"], keep="first"), course)
+def pairs_of(course):
+    """The first fold's real programs, beside random classmates' and beside `auto`'s forecasts."""
+    table, _ = forecasts_of(Protocol().make_folds(course)[0])
+    names = ("a random classmate", "auto")
+    return {name: program_pairs(course, table.filter(by=name)) for name in names}
 
 
 def compare(python, pairs):
@@ -70,13 +68,10 @@ def main():
     folders = parser.parse_args().courses
     python = reference_python()
     for folder in folders:
-        course = read_course(folder)
-        pairs = classmates(course, Protocol().make_folds(course)[0]).drop_nulls(
-            ["code", "forecast"]
-        )
-        table = compare(python, pairs)
-        table.write_csv(OUTPUT / f"{folder.name}.csv")
-        print(f"{folder.name}: {pairs.height} pairs", table, sep="\n")
+        for name, pairs in pairs_of(open_course([folder])).items():
+            table = compare(python, pairs)
+            table.write_csv(OUTPUT / f"{folder.name}, {name}.csv")
+            print(f"{folder.name}, {name}: {pairs.height} pairs", table, sep="\n")
 
 
 if __name__ == "__main__":

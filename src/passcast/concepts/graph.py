@@ -95,7 +95,7 @@ class Graph:
 
 def graph_of(course: Course) -> Graph:
     """The course's own graph, else the built-in one, with every concept of its problems."""
-    own = course.tables.get("graph", pl.DataFrame())
+    own = course.graph
     graph = make_graph(own, "The course's graph") if own.height else built_in_graph()
     return graph.including(course.concepts["concept"].unique(maintain_order=True))
 

@@ -58,8 +58,9 @@ def text_of(node: Node) -> str:
 
 def splice(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
     """The text with each (start, end, replacement) applied. Edits must not overlap."""
-    parts, done = [], 0
+    parts: list[AnyStr] = []
+    done = 0
     for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
-        parts += [text[done:start], replacement]
+        parts.extend((text[done:start], replacement))
         done = end
-    return text[:0].join([*parts, text[done:]])
+    return text[:0].join(parts) + text[done:]

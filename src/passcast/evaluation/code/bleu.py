@@ -21,7 +21,7 @@ NO_MATCH = 0.1
 
 
 class CodeBleu(NamedTuple):
-    """`total` is the mean of the parts. A part is None where the real programs lack its features."""
+    """`total` is the mean of the parts. A part is None if no real program has its features."""
 
     total: float
     ngram: float

@@ -15,7 +15,7 @@ from passcast.methods.programs.habits import Habits, blend, habits_of, restyle
 from passcast.methods.programs.outline import outline
 from passcast.methods.programs.shelf import Chances, Floats, Program, Shelf
 from passcast.methods.programs.sources import Task, readable, shelve
-from passcast.progress import track
+from passcast.progress import log, track
 from passcast.syntax import Language, with_languages
 
 FILE = "programs.json"
@@ -76,11 +76,8 @@ class ProgramBank(BaseModel):
         stand_in = cache(partial(self._stand_in, course))
         programs = [""] * queries.height
         for student, rows in track(asked.partition_by("student", as_dict=True).items(), "Programs"):
-            history = histories.get(student, steps.clear()).filter(
-                pl.col("step").is_between(
-                    rows["seen"].min() - REMEMBERED, rows["seen"].max(), "left"
-                )
-            )
+            history = histories.get(student, steps.clear())
+            history = history[max(0, min(rows["seen"]) - REMEMBERED) : max(rows["seen"])]
             readings = list(self._read(with_languages(history, course)))
             for query, _, problem, seen, tests, probabilities in rows.iter_rows():
                 past = [r for r in reversed(readings) if seen - REMEMBERED <= r.step < seen]
@@ -106,10 +103,8 @@ class ProgramBank(BaseModel):
         """`past` begins with the latest."""
         past = [reading for reading in past if reading.language == shelf.language]
         weights = DECAY ** np.arange(len(past))
-        resemblances = np.reshape(
-            [r.resemblance[shelf.authors] for r in past], (-1, len(shelf.authors))
-        )
-        affinity = weights @ resemblances / (np.linalg.norm(weights) or 1)
+        resemblances = np.reshape([r.resemblance for r in past], (-1, self._author_count))
+        affinity = weights @ resemblances[:, shelf.authors] / (np.linalg.norm(weights) or 1)
         own_habits = zip(weights, (reading.habits for reading in past), strict=True)
         habits = blend([*own_habits, (CLASS_HABITS, shelf.habits)])
         return restyle(shelf.choose(affinity, chances), shelf.language, habits) + "\n"
@@ -131,6 +126,7 @@ class ProgramBank(BaseModel):
             code = outline(language, task.entry, task.types)
             return Shelf(language=language, programs=[Program(code=code)])
         nearest = max(alike, key=lambda name: task.overlap(self.tasks[name]))
+        log.warning("%s has no programs or solution, so it gets those of %s.", problem, nearest)
         return self.shelves[nearest][0].renamed(self.tasks[nearest].entry, task.entry)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""The least program that fits a problem's tests: a function of the right types, or an empty main."""
+"""The least program that fits a problem: a function of the right types, or an empty main."""
 
 from string import ascii_lowercase
 

@@ -21,9 +21,9 @@ Chances = Mapping[str | None, float]
 
 RECALL_WEIGHT = 0.6
 """Of recall against precision. CodeBLEU rewards padding; this keeps programs to a real length."""
-OUTCOME_WEIGHT = 1.0
+OUTCOME_WEIGHT = 2.0
 """How strongly the forecast outcomes say which programs the student's will resemble."""
-AGREEMENT_WEIGHT = 0.2
+AGREEMENT_WEIGHT = 0.1
 """The worth of passing and failing as forecast, in units of similarity."""
 
 
@@ -126,9 +126,8 @@ def _f_scores(bags: Sequence[Counter[Any]]) -> Floats:
     )
     shared = (copies @ copies.T).toarray()
     sizes = shared.diagonal()
-    return np.asarray(
-        shared / np.add.outer((1 - RECALL_WEIGHT) * sizes, RECALL_WEIGHT * sizes).clip(1)
-    )
+    mean_sizes = np.add.outer((1 - RECALL_WEIGHT) * sizes, RECALL_WEIGHT * sizes)
+    return np.asarray(shared / mean_sizes.clip(1))
 
 
 def _incidence(rows: Iterable[Iterable[Hashable]]) -> tuple[dict[Hashable, int], csr_array]:
