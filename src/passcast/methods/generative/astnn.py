@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from passcast.methods.generative.examples import flatten, owners, padded, pool_rows, tensor
 from passcast.methods.generative.symbols import MOST_CHARACTERS, SYMBOLS, label, parts, symbol
-from passcast.syntax import Language, parse, tokens
+from passcast.syntax import Language, parse, tokens, variables
 
 STATEMENT_ENDINGS = ("statement", "declaration", "definition", "block", "else_clause")
 MOST_STATEMENTS = 200
@@ -31,6 +31,7 @@ def statement_trees(code: str | None, language: Language | None) -> list[Tree]:
         return [tuple((symbol(token),) for token in line) for line in lines]
     trees: list[list[list[int]]] = []
     root = parse(code, language)
+    names = plain_names(root)
     waiting: list[tuple[Node, list[list[int]], list[list[int]]]] = [(root, [], [])]
     while waiting:
         node, tree, above = waiting.pop()
@@ -39,11 +40,17 @@ def statement_trees(code: str | None, language: Language | None) -> list[Tree]:
             trees.append(tree)
         above = [*above[-MOST_DEPTH:], []]
         tree.append(above[-1])
-        own = symbol(label(node))
+        own = symbol(names.get(node.id) or label(node))
         for below in above:
             below.append(own)
         waiting += [(part, tree, above) for part in reversed(parts(node))]
     return [tuple(map(tuple, tree)) for tree in trees[:MOST_STATEMENTS]]
+
+
+def plain_names(root: Node) -> dict[int, str]:
+    """v0, v1, ... by the id of each variable's node: one idea under two spellings is one tree."""
+    numbers: dict[bytes | None, int] = {}
+    return {node.id: f"v{numbers.setdefault(node.text, len(numbers))}" for node in variables(root)}
 
 
 class Forest:

@@ -108,24 +108,26 @@ def make_backbone(config: BackboneConfig, source: Course | Path, device: torch.d
 
 
 def _pretrained(config: BackboneConfig, device: torch.device) -> Backbone:
-    eight_bit = config.weights == "8-bit"
+    name = config.backbone
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            config.backbone, trust_remote_code=False
-        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = transformers.AutoModelForCausalLM.from_pretrained(
-            config.backbone,
-            dtype=torch.float32 if config.weights == "float32" else torch.bfloat16,
-            quantization_config=transformers.BitsAndBytesConfig(load_in_8bit=True)
-            if eight_bit
-            else None,
-            device_map=device,
-            use_safetensors=True,  # the alternative is a pickle
-            trust_remote_code=False,
+            name, trust_remote_code=False, **loading_options(config, device)
         )
     except (OSError, ValueError, ImportError) as error:
-        raise UserError(f"The backbone '{config.backbone}' cannot be loaded: {error}") from error
+        raise UserError(f"The backbone '{name}' cannot be loaded: {error}") from error
     return Backbone(with_lora(model, config), tokenizer)
+
+
+def loading_options(config: BackboneConfig, device: torch.device) -> dict[str, Any]:
+    options = {
+        "dtype": torch.float32 if config.weights == "float32" else torch.bfloat16,
+        "device_map": device,
+        "use_safetensors": True,  # the alternative is a pickle
+    }
+    if config.weights == "8-bit":
+        options["quantization_config"] = transformers.BitsAndBytesConfig(load_in_8bit=True)
+    return options
 
 
 def with_lora(model: Any, config: BackboneConfig) -> Any:

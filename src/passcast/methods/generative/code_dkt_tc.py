@@ -51,7 +51,6 @@ class CodeDktTcNetwork(Network):
 
 class CodeDktTc(Tracer[CodeDktTcConfig, CodeDktTcNetwork]):
     config_class = CodeDktTcConfig
-    uses_outcomes = False
 
     def build(self, source: Course | Path) -> CodeDktTcNetwork:
         backbone = make_backbone(self.config, source, self.device)

@@ -53,7 +53,7 @@ class BackboneConfig(TracerConfig):
     statement_tokens: int = Field(384, ge=1)
     """Of a longer statement, the beginning is read."""
     astnn_width: int = Field(64, ge=2, multiple_of=2)
-    astnn_epochs: int = Field(8, ge=1)
+    astnn_epochs: int = Field(12, ge=1)
     feed_outcomes: bool = False
     """Whether the LSTM also sees which tests each past step passed. The paper's does not."""
 
@@ -80,8 +80,9 @@ class WriterConfig(BackboneConfig):
             "epochs": 3,
             "batch_size": 8,
             "learning_rate": 5e-4,
-            "knowledge_rate": 5e-4,
-            "head_rate": 2e-4,
+            "knowledge_rate": 1e-3,
+            "head_rate": 3e-4,
+            "dropout": 0.2,
             "weight_decay": 0.01,
         },
         "paper": BackboneConfig.PRESETS["paper"]

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from passcast.course import Course
 from passcast.methods.generative.astnn import Astnn
@@ -35,7 +36,7 @@ class StudentModel(nn.Module):
         )
 
     def forward(self, batch: Examples, backbone: Backbone) -> Tensor:
-        statements = backbone.mean_embeddings(batch.past["prompt"])
+        statements = normalize(backbone.mean_embeddings(batch.past["prompt"]))
         inputs = [statements, tensor(batch.past["vector"], statements)]
         if self.outcomes:
             inputs.append(self.outcomes(batch.past))

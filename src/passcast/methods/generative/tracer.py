@@ -24,6 +24,7 @@ from passcast.methods.neural.checkpoint import checkpoint_path
 from passcast.methods.neural.hardware import choose_device, full_precision, mixed_precision, seeded
 from passcast.methods.neural.training import train, validation_students
 from passcast.progress import track
+from passcast.terms import Target
 
 WEIGHTS = "weights.safetensors"
 FORECAST_BATCH = {"cpu": 64, "cuda": 256}
@@ -66,6 +67,10 @@ NetworkT = TypeVar("NetworkT", bound=Network)
 
 class Tracer(Method[ConfigT], Generic[ConfigT, NetworkT]):
     network: NetworkT
+
+    def __init__(self, config: ConfigT, target: Target) -> None:
+        super().__init__(config, target)
+        self.uses_outcomes = getattr(config, "feed_outcomes", True)
 
     @abstractmethod
     def build(self, source: Course | Path) -> NetworkT:

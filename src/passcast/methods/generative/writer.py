@@ -31,8 +31,8 @@ from passcast.methods.generative.tracer import Network, Tracer
 class Alignment(nn.Module):
     """The linear f(p, h) = A p + B h, of a prompt's embedding p and the knowledge state h.
 
-    It starts as f(p, h) = p, and B is measured in the embeddings' own scale, so that a pretrained
-    backbone can still read the prompt after the first updates.
+    A starts as the identity, and B is measured in the embeddings' own scale, so that a pretrained
+    backbone can still read the prompt.
     """
 
     scale: Tensor
@@ -40,7 +40,7 @@ class Alignment(nn.Module):
     def __init__(self, width: int, scale: Tensor) -> None:
         super().__init__()
         self.prompt_change = nn.Parameter(torch.zeros(width, width))
-        self.knowledge = nn.Parameter(torch.zeros(width, width))
+        self.knowledge = nn.Parameter(torch.randn(width, width) / width**0.5)
         self.register_buffer("scale", scale)
 
     def forward(self, prompts: Tensor, states: Tensor) -> Tensor:
@@ -124,7 +124,6 @@ NetworkT = TypeVar("NetworkT", bound=WriterNetwork)
 
 class Writer(Tracer[ConfigT, NetworkT], Generic[ConfigT, NetworkT]):
     writes_code = True
-    uses_outcomes = False
     memorises_code = True
 
     @torch.no_grad()
