@@ -1,7 +1,7 @@
 """Bugs: groups of failing programs that fail alike and are built alike.
 
-The distance between two programs blends the Jaccard distance of their failures (a test, with how
-it failed) and the share of their tokens that do not line up. Groups come from average linkage, and
+The distance between two programs blends the Jaccard distance of their failures (each test, with how
+it failed and what it gave) and the share of their tokens that do not line up. Groups come from average linkage, and
 a further program joins the nearest group by the same rule.
 """
 
@@ -20,8 +20,11 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from passcast.course import Course
+from passcast.insights.edits import Program
 from passcast.insights.work import known, programs
-from passcast.syntax import structure
+from passcast.terms import VERDICTS
+
+Symptoms = frozenset[tuple[str, str]]
 
 STRUCTURE_WEIGHT = 0.35
 RADIUS = 0.28
@@ -60,7 +63,11 @@ class BugCatalogue:
         self.rows, self.tests = rows.drop_nulls("code"), tests
         self.failing = self.rows.filter(~pl.col("passed"))
         self.sample = _sample(self.failing)
-        self.distances = _distances(self.sample, self.sample)
+        self.shapes, symptoms = _shapes(self.sample), _symptoms(self.sample)
+        counts = Counter(symptom for own in symptoms for symptom in own)
+        self.shared = {symptom for symptom, count in counts.items() if count > 1}
+        self.symptoms = [self._blurred(own) for own in symptoms]
+        self.distances = self._distances(self.shapes, self.symptoms)
         self.labels = np.ones(self.sample.height, dtype=np.int64)
         if self.sample.height > 1:
             tree = linkage(squareform(self.distances, checks=False), "average")
@@ -101,22 +108,32 @@ class BugCatalogue:
         if rows.is_empty() or self.sample.is_empty():
             return [0] * rows.height
         members = self.labels[:, None] == np.arange(1, self.labels.max() + 1)
-        means = _distances(rows, self.sample) @ (members / members.sum(0))
-        return np.where(means.min(1) <= RADIUS, means.argmin(1) + 1, 0).tolist()  # type: ignore[no-any-return]
+        symptoms = [self._blurred(own) for own in _symptoms(rows)]
+        means = self._distances(_shapes(rows), symptoms) @ (members / members.sum(0))
+        return list(np.where(means.min(1) <= RADIUS, means.argmin(1) + 1, 0).tolist())
+
+    def _blurred(self, symptoms: Symptoms) -> Symptoms:
+        """Values that no second program gave all count as one, or each would be its own bug."""
+        return frozenset(
+            s if s in self.shared or s[1] in VERDICTS else (s[0], "other") for s in symptoms
+        )
+
+    def _distances(self, shapes: list[list[str]], symptoms: list[Symptoms]) -> NDArray[np.float64]:
+        """From each of these programs to each of the sample."""
+        built = process.cdist(shapes, self.shapes, scorer=Indel.normalized_distance)
+        fails = np.array([[len(a ^ b) / len(a | b) for b in self.symptoms] for a in symptoms])
+        return STRUCTURE_WEIGHT * built + (1 - STRUCTURE_WEIGHT) * fails.reshape(built.shape)
 
     @cached_property
     def _accepted_words(self) -> dict[str, float]:
         return _word_shares(_sample(self.rows.filter("passed")))
 
     def _describe(self, label: int, rank: int) -> Bug:
-        inside = self.labels == label
-        group = self.sample.filter(inside).with_columns(
-            spread=self.distances[inside][:, inside].mean(1),
-            alike=pl.len().over(pl.col("failed").list.sort()),
-        )
-        typical = group.sort(-pl.col("alike").cast(int), "spread", maintain_order=True).row(
-            0, named=True
-        )
+        inside = np.flatnonzero(self.labels == label)
+        group, spread = self.sample[inside], self.distances[:, inside].mean(1)
+        alike = Counter(self.symptoms[row] for row in inside)
+        central = min(inside, key=lambda row: (-alike[self.symptoms[row]], spread[row]))
+        typical = self.sample.row(central, named=True)
         own, accepted = _word_shares(group), self._accepted_words
         gaps = {word: own.get(word, 0) - accepted.get(word, 0) for word in sorted(own | accepted)}
         words = sorted(gaps, key=lambda word: -abs(gaps[word])) if accepted else []
@@ -196,26 +213,27 @@ def _sample(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _shapes(rows: pl.DataFrame) -> list[list[str]]:
-    return [structure(code, language) for code, language in rows["code", "language"].iter_rows()]
+    return [Program(*source).shape for source in rows["code", "language"].iter_rows()]
 
 
-def _distances(rows: pl.DataFrame, others: pl.DataFrame) -> NDArray[np.float64]:
-    built = process.cdist(_shapes(rows), _shapes(others), scorer=Indel.normalized_distance)
-    # The overall verdict stands in for the tests where a course records none.
-    failures = [
-        [
-            set(zip(failed, how, strict=True)) or {("", verdict)}
-            for failed, how, verdict in table["failed", "how", "verdict"].iter_rows()
-        ]
-        for table in (rows, others)
+def _symptoms(rows: pl.DataFrame) -> list[Symptoms]:
+    """Each program's failed tests, with their verdicts and the values that it gave.
+
+    The overall verdict stands in where a course records no tests.
+    """
+    columns = rows["failed", "how", "gave", "verdict"]
+    return [
+        frozenset(zip(failed, how, strict=True))
+        | {(test, f"gave {value}") for test, value in zip(failed, gave, strict=True) if value}
+        or frozenset({("", verdict)})
+        for failed, how, gave, verdict in columns.iter_rows()
     ]
-    fails = np.array([[len(a ^ b) / len(a | b) for b in failures[1]] for a in failures[0]])
-    return STRUCTURE_WEIGHT * built + (1 - STRUCTURE_WEIGHT) * fails.reshape(built.shape)
 
 
 def _word_shares(rows: pl.DataFrame) -> dict[str, float]:
     """The share of the programs that use each call or keyword."""
-    words = Counter(word for shape in _shapes(rows) for word in set(shape) - MATTERS_OF_STYLE)
+    used = [{word.strip() for word in shape} - MATTERS_OF_STYLE for shape in _shapes(rows)]
+    words = Counter(word for own in used for word in own)
     return {
         w: count / rows.height for w, count in words.items() if re.fullmatch(r"[A-Za-z_]{2,}", w)
     }

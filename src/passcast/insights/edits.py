@@ -23,7 +23,12 @@ class Token(NamedTuple):
     indent: str
     """The part of the gap that matters: in Python, the start of a line."""
     text: str
-    is_variable: bool
+    numbered: str
+    """The text, or for a variable v0, v1, ..."""
+
+    @property
+    def is_variable(self) -> bool:
+        return self.numbered[:1] == "v" and self.numbered[1:].isdigit()
 
 
 @dataclass(frozen=True)
@@ -33,9 +38,13 @@ class Program:
 
     @cached_property
     def code(self) -> str:
-        """The source without comments or blank lines."""
+        """The source without comments or blank lines, and Python indented by four spaces."""
         lines = strip_comments(self.source, self.language).splitlines()
-        return "".join(f"{line.rstrip()}\n" for line in lines if line.strip())
+        code = "".join(f"{line.rstrip()}\n" for line in lines if line.strip())
+        unit = re.search(r":\n([ \t]+)", code)
+        if self.language != "python" or not unit or '"""' in code or "'''" in code:
+            return code
+        return re.sub(rf"(?m)^({unit[1]})+", lambda run: run[0].replace(unit[1], "    "), code)
 
     @property
     def lines(self) -> list[str]:
@@ -44,24 +53,20 @@ class Program:
         return [re.sub(spaces, "", line) for line in self.code.splitlines()]
 
     @cached_property
-    def shape(self) -> list[str]:
-        """Its tokens, with variables numbered."""
-        return structure(self.code, self.language)
-
-    @cached_property
     def tokens(self) -> list[Token]:
         found, end = [], 0
-        for text, numbered in zip(tokens(self.code, self.language), self.shape, strict=True):
+        words = (read(self.code, self.language) for read in (tokens, structure))
+        for text, numbered in zip(*words, strict=True):
             start = max(self.code.find(text, end), end)
             gap, end = self.code[end:start], start + len(text)
             indent = gap if self.language == "python" and "\n" in gap else ""
-            found.append(Token(gap, indent, text, bool(re.fullmatch(r"v\d+", numbered))))
+            found.append(Token(gap, indent, text, numbered))
         return found
 
-    @property
-    def signature(self) -> str:
+    @cached_property
+    def shape(self) -> list[str]:
         """Equal for programs that differ only in comments, layout and variable names."""
-        return " ".join(t.indent + word for t, word in zip(self.tokens, self.shape, strict=True))
+        return [token.indent + token.numbered for token in self.tokens]
 
     def keys(self, names: dict[str, str] | None = None) -> list[str]:
         """What is compared of each token, with variables renamed."""

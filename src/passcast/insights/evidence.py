@@ -74,7 +74,7 @@ def forecast_bugs(course: Course, forecasts: pl.DataFrame, most: int | None = 5)
 
 
 def _judged(course: Course, problem: str, rows: pl.DataFrame) -> pl.DataFrame:
-    outcome = ["shape", "verdict", "failed", "how"]
+    outcome = ["shape", "verdict", "failed", "how", "gave"]
     rows = _with_shapes(rows)
     past = _with_shapes(programs(course, problem).drop_nulls("code")).select(outcome)
     novel = rows.join(past, on="shape", how="anti").unique("shape")
@@ -92,7 +92,7 @@ def _judged(course: Course, problem: str, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _with_shapes(rows: pl.DataFrame) -> pl.DataFrame:
     sources = rows["code", "language"].rows()
-    shapes = {source: Program(*source).signature for source in set(sources)}
+    shapes = {source: " ".join(Program(*source).shape) for source in set(sources)}
     return rows.with_columns(shape=pl.Series([shapes[s] for s in sources], dtype=pl.String))
 
 

@@ -22,6 +22,8 @@ OVERLAP = 0.5
 """Where nobody failed the very same tests: the least Jaccard index of the failed tests."""
 LARGEST_EDIT = 0.6
 """Beyond this share of the passing program, an edit is the answer and not a hint."""
+SMALL_EDIT = 30
+"""An edit of this many tokens is a hint, however short the program."""
 NEAREST = 30
 MOST_COMPARED = 1000
 
@@ -139,7 +141,7 @@ class HintBook:
 
     def _may_show(self, fix: _Fix) -> bool:
         """Whether the edit is a small one, and no string or identifier in it names its author."""
-        is_small = 0 < fix.edit.size <= LARGEST_EDIT * len(fix.edit.after.tokens)
+        is_small = 0 < fix.edit.size <= max(LARGEST_EDIT * len(fix.edit.after.tokens), SMALL_EDIT)
         return is_small and self._names[fix.student].isdisjoint(_words(fix.edit.diff))
 
     @cached_property
@@ -186,7 +188,12 @@ def _similar(program: Program, fixes: list[_Fix]) -> list[tuple[_Fix, float]]:
 def _smallest(
     program: Program, fixes: list[tuple[_Fix, float]]
 ) -> tuple[Edit, float, Program | None]:
-    edits = sorted(((fix.edit, similarity) for fix, similarity in fixes), key=lambda e: e[0].size)
+    """An edit's size counts with the tokens in which its program differs from this one."""
+
+    def cost(edit: Edit) -> int:
+        return edit.size + Indel.distance(program.shape, edit.before.shape)
+
+    edits = sorted(((fix.edit, similarity) for fix, similarity in fixes), key=lambda e: cost(e[0]))
     for edit, similarity in edits:
         if patched := edit.applied_to(program):
             return edit, similarity, patched

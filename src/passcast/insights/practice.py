@@ -119,7 +119,7 @@ def _ranked(
 
 
 def _reason(row: dict[str, Any], goal: str) -> str:
-    said = [f"A {row['probability']:.0%} chance of {goal}."]
+    said = [f"The chance of {goal} is {row['probability']:.0%}."]
     if row["concept"]:
         said.append(
             f"It works on {row['concept']} (mastery {row['mastery']:.0%}, "

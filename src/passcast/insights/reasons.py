@@ -22,7 +22,8 @@ def reasons(
 ) -> pl.DataFrame:
     """student and reasons (a list): their record, then what stands out most in it.
 
-    The named students are each other's classmates. Concepts are those of the coming problems.
+    The named students are the class, whose figures are for the problems that the student tried.
+    Concepts are those of the coming problems.
     """
     students = known(course, "student", students)
     done = _beside_classmates(tried(course).filter(pl.col("student").is_in(students)))
@@ -31,7 +32,7 @@ def reasons(
     on_concepts = done.join(course.concepts.join(used, on="concept", how="semi"), on="problem")
     standout = (
         _record(on_concepts, "student", "concept")
-        .filter(pl.col("problems") < pl.col("everything"))
+        .filter(pl.col("problems").is_between(2, pl.col("everything") / 2))
         .sort(-pl.col("z").abs(), "concept")
         .group_by("student")
         .agg(concept=pl.struct("concept", "problems", "passes", "usual", "z").first())
@@ -103,7 +104,7 @@ def _skipped(course: Course, done: pl.DataFrame, size: int, coming: list[str]) -
 
 def _tell(row: dict[str, Any]) -> list[str]:
     record = f"Passed {row['passes']} of {counted(row['problems'], 'problem')} first time"
-    record += "." if row["alone"] else f"; the class passes {row['usual']:.0%} of the same."
+    record += "." if row["alone"] else _against_class(row)
     standing_out = sorted(_facts(row), key=lambda fact: -abs(fact[0]))
     return [record, *(text for z, text in standing_out if abs(z) >= NOTABLE)][:MOST_REASONS]
 
@@ -116,7 +117,7 @@ def _facts(row: dict[str, Any]) -> Iterator[tuple[float, str]]:
     if not 0.7 < own / usual < 1.3:
         yield (
             (own - usual) / usual * row["problems"] ** 0.5,
-            f"Made {own:.1f} submissions a problem, where the class made {usual:.1f}.",
+            f"Made {own:.1f} submissions a problem (class {usual:.1f}).",
         )
     if STREAK <= row["streak"] < row["problems"]:
         verb, usually = (
@@ -126,14 +127,18 @@ def _facts(row: dict[str, Any]) -> Iterator[tuple[float, str]]:
             (row["streak"] * (1 - usually)) ** 0.5,
             f"{verb} the first submission on each of the last {row['streak']} problems.",
         )
-    if (on := row["concept"]) and on["problems"] > 1:
+    if on := row["concept"]:
         yield (
             on["z"],
-            f"On {on['concept']}, which comes up again, passed {on['passes']} of {on['problems']} "
-            f"first time; the class passes {on['usual']:.0%}.",
+            f"Passed {on['passes']} of {on['problems']} first time on {on['concept']}, "
+            f"which comes up again{_against_class(on)}",
         )
     if skipped := row["skipped"]:
         yield 2 * len(skipped), f"Submitted nothing for {', '.join(skipped)}."
+
+
+def _against_class(record: dict[str, Any]) -> str:
+    return f" ({record['passes'] / record['problems']:.0%}, class {record['usual']:.0%})."
 
 
 def counted(number: int, noun: str) -> str:

@@ -22,6 +22,7 @@ SCHEMA = {
     "test": pl.String(),
     "runs": pl.Int64(),
     "failures": pl.Int64(),
+    "idle": pl.Boolean(),
     "same_as": pl.String(),
     "discrimination": pl.Float64(),
     "misleading": pl.Boolean(),
@@ -33,6 +34,7 @@ def audit(course: Course, problems: Iterable[str] | None = None) -> pl.DataFrame
     """One row per test that has judged a program. Programs that did not compile are left out.
 
     - `runs` and `failures` count submissions; with no failures, everyone passes the test.
+    - `idle` is wider: the test is not needed, and no program that passes any test fails it.
     - `same_as` names an earlier test that has always agreed with this one.
     - `discrimination` correlates passing it first time with the student's other work, and
       `misleading` says that stronger students fail it more often, beyond chance.
@@ -77,7 +79,8 @@ def _audit_problem(
     row = cells["submission"].rank("dense").to_numpy() - 1
     outcome = np.zeros((row.max() + 1, tests.height), dtype=np.int8)  # 1 pass, -1 fail, 0 not run
     outcome[row, cells["column"].to_numpy()] = np.where(cells["passed"].to_numpy(), 1, -1)
-    failures = (outcome < 0).sum(0)
+    fails = outcome < 0
+    failures, essential = fails.sum(0), _smallest_cover(fails)
     earliest: dict[bytes, str] = {}
     twins = [
         earliest.setdefault(c.tobytes(), t) for c, t in zip(outcome.T, tests["test"], strict=True)
@@ -85,8 +88,9 @@ def _audit_problem(
     table = tests.select("problem", "test").with_columns(
         runs=(outcome != 0).sum(0),
         failures=failures,
+        idle=~(fails[(outcome > 0).any(1)].any(0) | essential),
         same_as=pl.Series(twins),
-        essential=_smallest_cover(outcome < 0),
+        essential=essential,
     )
     is_twin = (pl.col("same_as") != pl.col("test")) & (pl.col("failures") > 0)
     return (

@@ -34,15 +34,16 @@ def programs(course: Course, problem: str) -> pl.DataFrame:
 
 
 def with_failures(course: Course, attempts: pl.DataFrame) -> pl.DataFrame:
-    """The attempts with their `language`, the tests that `failed`, and `how`."""
+    """The attempts with their `language` and the columns of `failures`."""
     failed = failures(course.results.join(attempts, on="submission", how="semi"), "submission")
     attempts = attempts.join(failed, on="submission", how="left", maintain_order="left")
-    return with_languages(attempts, course).with_columns(pl.col("failed", "how").fill_null([]))
+    return with_languages(attempts, course).with_columns(
+        pl.col("failed", "how", "gave").fill_null([])
+    )
 
 
 def failures(results: pl.DataFrame, key: str) -> pl.DataFrame:
-    """For each value of `key`, the tests that `failed`, and `how`."""
+    """For each value of `key`, the tests that `failed`, `how`, and the values that they `gave`."""
     fails = pl.col("verdict") != "pass"
-    return results.group_by(key).agg(
-        failed=pl.col("test").filter(fails), how=pl.col("verdict").filter(fails)
-    )
+    lists = {"failed": "test", "how": "verdict", "gave": "actual"}
+    return results.group_by(key).agg(pl.col(c).filter(fails).alias(n) for n, c in lists.items())

@@ -7,6 +7,7 @@ problems it rewinds everyone to before a past assignment, so that nobody has tri
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.evaluation import calibration_bins, paired_difference, score, score_groups
+from passcast.insights.reasons import counted
 from passcast.progress import log
 from passcast.report.chances import (
     IS_WHOLE,
@@ -36,6 +38,7 @@ ENOUGH = 10
 ROUNDS = 3
 LARGE = 100_000
 """A course with more steps gets one round, which has rows enough."""
+FURTHER_PROBLEMS = 50
 
 
 @dataclass(frozen=True)
@@ -84,29 +87,44 @@ def backtests(
         kinds.setdefault("seen" if count >= ENOUGH else "new", []).append(problem)
     found = []
     for kind, problems in kinds.items():
-        plans = _among_takers(before, problems, seed) if kind == "seen" else _on_past(before)
-        trials = []
+        trials = _rehearsals(situation, kind, problems, how, seed)
         if shown is not None:
-            trials.append(_beside(shown, before, happened(situation.course, problems)))
-        for students, rehearsed in plans:
-            first = min(positions(before, rehearsed), default=0)
-            between = problems_of(before, before.assignments[max(first - situation.gap, 0) : first])
-            past = rewind(before, students, between + rehearsed)
-            if past.steps.height:
-                log.info(
-                    "Backtesting on %d problems and %d students", len(rehearsed), len(students)
-                )
-                ours = forecast_both(fit_both(how, past), past, untried(past, students, rehearsed))
-                trials.append(_beside(ours, past, happened(before, rehearsed)))
-                if len(trials) >= (1 if before.steps.height > LARGE else ROUNDS):
-                    break
-        folds = [trial.with_columns(fold=fold) for fold, trial in enumerate(trials) if trial.height]
+            trials = chain([_beside(shown, before, happened(situation.course, problems))], trials)
+        wanted = 1 if before.steps.height > LARGE else ROUNDS
+        useful = islice((trial for trial in trials if trial.height), wanted)
+        folds = [trial.with_columns(fold=fold) for fold, trial in enumerate(useful)]
         found.append(
             _judge(kind, len(problems), pl.concat(folds), ranked_by, before.students)
             if folds
             else Backtest(kind, len(problems), "thin", {})
         )
     return found
+
+
+def _rehearsals(
+    situation: Situation, kind: Kind, problems: list[str], how: Fitters, seed: int
+) -> Iterator[pl.DataFrame]:
+    """Each looks as many assignments ahead as the report does."""
+    course = situation.before
+    plans = _among_takers(course, problems, seed) if kind == "seen" else _on_past(course)
+    for students, rehearsed in plans:
+        first = min(positions(course, rehearsed), default=0)
+        between = problems_of(course, course.assignments[max(first - situation.gap, 0) : first])
+        past = rewind(course, students, between + rehearsed)
+        if past.steps.is_empty():
+            continue
+        if kind == "seen" and course.steps.height > LARGE and not course.assignments:
+            rehearsed = rehearsed + _taken_later(course, past, rehearsed)
+        log.info("Backtesting on %s", counted(len(students), "student"))
+        ours = forecast_both(fit_both(how, past), past, untried(past, students, rehearsed))
+        yield _beside(ours, past, happened(course, rehearsed))
+
+
+def _taken_later(course: Course, past: Course, problems: list[str]) -> list[str]:
+    """Further problems that the rewound students went on to, since few share any one on a judge."""
+    later = course.steps.join(past.steps, on=["student", "problem"], how="anti")["problem"]
+    common = later.filter(~later.is_in(problems)).value_counts().sort("count", "problem")
+    return common["problem"].tail(FURTHER_PROBLEMS).to_list()
 
 
 Plans = Iterator[tuple[list[str], list[str]]]

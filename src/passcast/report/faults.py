@@ -10,6 +10,8 @@ from passcast.report.situation import Situation
 
 MOST_OTHERS = 40
 """Beside its own problems, a report looks into this many, the most tried."""
+CLOSE = 0.75
+"""A fix stands beside a typical program only if it was made to one as similar as this."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,6 @@ def bug_cards(situation: Situation, problems: list[str], forecasts: pl.DataFrame
         hint = book.hint(bug.problem, bug.code, bug.failed, language=bug.language)
         likely = chances[bug.problem].filter(not is_forecast, rank=bug.rank).drop("rank")
         students = [student for student in bug.students if student in in_class]
-        fix = hint.diff if hint else None
+        fix = hint.diff if hint and hint.same_tests and hint.similarity >= CLOSE else None
         cards.append(BugCard(bug, len(bug.students), is_forecast, tests, fix, students, likely))
     return cards

@@ -6,8 +6,8 @@ from statistics import mean
 
 import polars as pl
 
-BOX_WIDTH, BOX_HEIGHT = 156, 28
-COLUMN, ROW = 204, 38
+PAGE = 1100
+BOX_HEIGHT, ROW = 28, 38
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Drawing:
     """From prerequisite to concept, without those that a longer path implies."""
     width: int
     height: int
-    box: tuple[int, int] = (BOX_WIDTH, BOX_HEIGHT)
+    box: tuple[int, int]
 
 
 def draw(concepts: list[str], prerequisites: pl.DataFrame) -> Drawing:
@@ -49,6 +49,8 @@ def draw(concepts: list[str], prerequisites: pl.DataFrame) -> Drawing:
         for index, concept in enumerate(sorted(wishes, key=wishes.__getitem__)):
             rows[concept] = min(max(wishes[concept], free), tallest - len(wishes) + index)
             free = rows[concept] + 1
-    places = {concept: (depths[concept] * COLUMN, rows[concept] * ROW) for concept in needs}
+    column = min(max(PAGE // (max(depths.values()) + 1), 220), 380)
+    box = min(column - 40, 240), BOX_HEIGHT
+    places = {concept: (depths[concept] * column, rows[concept] * ROW) for concept in needs}
     right, bottom = (max(axis) for axis in zip(*places.values(), strict=True))
-    return Drawing(places, sorted(edges), right + BOX_WIDTH, bottom + BOX_HEIGHT)
+    return Drawing(places, sorted(edges), right + box[0], bottom + box[1], box)

@@ -11,7 +11,7 @@ from passcast.errors import UserError
 from passcast.grading import grade_missing, sandbox_problem
 from passcast.insights import knowledge
 from passcast.insights.reasons import counted
-from passcast.methods import Model, fit, method_class
+from passcast.methods import Model, fit
 from passcast.methods.queries import upcoming
 from passcast.methods.registry import BUILT_IN
 from passcast.progress import log
@@ -21,7 +21,7 @@ from passcast.report.chances import KEY, Fitters
 from passcast.report.contents import Heading, Report
 from passcast.report.faults import bug_cards, examined_problems
 from passcast.report.sharing import for_sharing
-from passcast.report.situation import Situation, situation_of
+from passcast.report.situation import ACTIVE, Situation, situation_of
 from passcast.terms import Target
 
 DEFAULT = "auto"
@@ -50,7 +50,7 @@ def report(
     if course.steps.is_empty():
         raise UserError("The course has no submission with a verdict, a score or results.")
     situation = situation_of(course, assignment, problems, cohort)
-    before, ranked_by = situation.before, model.target if model else "first"
+    ranked_by = model.target if model else "first"
     grid = _grid(situation)
 
     models = _models(situation, model, seed)
@@ -61,12 +61,7 @@ def report(
 
     log.info("Gathering mastery, bugs and the test audit")
     students = people.ranked_students(situation, forecasts, ranked_by)
-    mastery = pl.DataFrame(schema=knowledge.SCHEMA)
-    if models:
-        mastery = people.mastery_over_time(models[ranked_by], before, students["student"])
-    levels = mastery.filter(
-        pl.col("step") == pl.col("step").max().over("student"), pl.col("concept") != people.ABILITY
-    )
+    concepts, mastery = _knowledge(situation, models.get(ranked_by), students["student"])
     examined = examined_problems(situation)
     full = Report(
         heading=Heading(
@@ -92,7 +87,7 @@ def report(
             on=["problem", "test"],
             maintain_order="left",
         ),
-        concepts=insights.reteach(before, levels, situation.problems),
+        concepts=concepts,
         prerequisites=knowledge.prerequisites(course),
         mastery=mastery,
         history=people.histories(course, students["student"]),
@@ -120,7 +115,7 @@ def _models(situation: Situation, given: Model | None, seed: int) -> dict[Target
     how = chances.fitters(DEFAULT, seed)
     if before.steps.filter(pl.col("problem").is_in(situation.problems))["code"].count():
         how["first"] = partial(
-            fit, method=DEFAULT, code=method_class(DEFAULT).writes_code, seed=seed
+            fit, method=DEFAULT, code=True, seed=seed
         )
     if given:
         how[given.target] = lambda _: given
@@ -161,6 +156,18 @@ def _backtest_fitters(course: Course, given: Model | None, seed: int) -> tuple[F
     return how, DEFAULT
 
 
+def _knowledge(
+    situation: Situation, model: Model | None, students: pl.Series
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The class's concepts, and each student's mastery over time."""
+    before, nothing = situation.before, pl.DataFrame(schema=knowledge.SCHEMA)
+    if model is None:
+        return insights.reteach(before, nothing), nothing
+    levels = insights.mastery(model, before, students, sample=people.SAMPLE)
+    concepts = insights.reteach(before, levels, situation.problems)
+    return concepts, people.mastery_over_time(model, before, students, concepts["concept"])
+
+
 def _problems(situation: Situation, examined: list[str]) -> pl.DataFrame:
     course, counts = situation.course, takers(situation.before, examined)
     about = course.problems.select("problem", "statement", "language")
@@ -173,9 +180,13 @@ def _problems(situation: Situation, examined: list[str]) -> pl.DataFrame:
 
 
 def _items(course: Course, forecasts: pl.DataFrame) -> pl.DataFrame:
+    """Beside what happened, the mean chance is over the students to whom it happened."""
     key = ["problem", "test"]
     means = forecasts.group_by(key, maintain_order=True).agg(
-        pl.col("probability", "solving").mean(),
+        *(
+            pl.coalesce(chance.filter(pl.col("passed").is_not_null()).mean(), chance.mean())
+            for chance in map(pl.col, ("probability", "solving"))
+        ),
         observed=pl.col("passed").mean(),
         begun=pl.col("passed").count(),
     )
@@ -205,5 +216,7 @@ def _notes(situation: Situation, model: Model | None) -> Iterator[str]:
         and sandbox_problem()
     ):
         yield "There was no sandbox to run programs in, so the recorded outcomes are used."
+    if not situation.cohort and (gone := course.students.height - len(situation.students)):
+        yield f"Not listed, as inactive for {ACTIVE.days} days or more: {counted(gone, 'student')}."
     if situation.cohort and (strays := course.students["cohort"].null_count()):
         yield f"Not listed for want of a cohort: {counted(strays, 'student')}."

@@ -57,9 +57,7 @@ def render(report: "Report") -> str:
         ),
         wholes=report.items.filter(IS_WHOLE).to_dicts(),
         hardest=_hardest_tests(report.items),
-        overall=report.forecasts.filter(IS_WHOLE)
-        .select(pl.col("probability", "solving", "passed").cast(pl.Float64).mean())
-        .row(0, named=True),
+        overall=_overall(report),
         drawing=report.concepts.height
         and graph.draw(report.concepts["concept"].to_list(), report.prerequisites),
         worth_reteaching=report.concepts.filter("met", pl.col("mastery") < SECURE)
@@ -80,12 +78,22 @@ def _digest(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
+def _overall(report: "Report") -> dict[str, float | None]:
+    """The means over problems; looking back, over first submissions."""
+    weight = pl.col("begun") if report.heading.looking_back else pl.lit(1)
+    means = (
+        ((column * weight).sum() / (column.is_not_null() * weight).sum()).fill_nan(None)
+        for column in map(pl.col, ("probability", "solving", "observed"))
+    )
+    return report.items.filter(IS_WHOLE).select(means).row(0, named=True)
+
+
 def _hardest_tests(items: pl.DataFrame) -> list[dict[str, Any]]:
-    """By forecast, then by what happened. No one problem fills the list."""
+    """By the forecast, or without one by what happened. No one problem fills the list."""
     each = max(MOST_TESTS_EACH, MOST_TESTS // items["problem"].n_unique())
     return (
         items.filter(~IS_WHOLE)
-        .sort(pl.col("probability").round(9), "observed", nulls_last=True, maintain_order=True)
+        .sort(pl.coalesce("probability", "observed"), nulls_last=True, maintain_order=True)
         .filter(pl.int_range(pl.len()).over("problem") < each)
         .head(MOST_TESTS)
         .to_dicts()
@@ -139,7 +147,9 @@ def _payload(report: "Report", programs: pl.DataFrame) -> dict[str, Any]:
     brief = pl.col("input", "expected").str.replace(r"(?s)^(.{240}).+", "${1}…")
     ability = report.mastery.filter(concept=ABILITY).group_by("student").agg(pl.last("mastery"))
     return {
-        "median": ability.select(_hundredths("mastery").median()).item(),
+        "median": ability.select(_hundredths("mastery").median()).item()
+        if ability.height == students.height
+        else None,
         "items": items.select("title", "test", brief, "hidden").to_dicts(),
         "students": students.to_dicts(),
         "titles": titles.to_list(),

@@ -13,9 +13,12 @@ from passcast.terms import Target
 
 MOST_DETAILED = 2000
 """Further down the list, a student's page has their forecast and reasons only."""
-MOST_CELLS = 300_000
-"""Figures of mastery over time in one report; likewise a fifth as many past steps."""
-MOST_QUERIES = 1_500_000
+MOST_STEPS = 60_000
+"""Past steps on all the students' pages together."""
+MOST_CONCEPTS = 16
+SAMPLE = 24
+"""Problems that stand for a concept."""
+MOST_QUERIES = 750_000
 ABILITY = ""
 """The concept that every problem has."""
 
@@ -24,8 +27,9 @@ def ranked_students(situation: Situation, forecasts: pl.DataFrame, by: Target) -
     """student, name, both chances, reasons, and what they have done of these problems so far."""
     chances = (
         forecasts.filter(IS_WHOLE)
+        .with_columns(first=_completed("probability"), solved=_completed("solving"))
         .group_by("student")
-        .agg(first=pl.col("probability").mean(), solved=pl.col("solving").mean())
+        .agg(pl.mean("first", "solved"))
     )
     so_far = (
         tried(situation.course)
@@ -34,10 +38,8 @@ def ranked_students(situation: Situation, forecasts: pl.DataFrame, by: Target) -
         .agg(
             tried=pl.len(),
             outcome=pl.format(
-                "Tried {}, passed {} first time, solved {}.",
-                pl.len(),
-                pl.sum("passed"),
-                pl.sum("solved"),
+                "Solved {} of {} tried, {} first time.",
+                pl.sum("solved"), pl.len(), pl.sum("passed"),
             ),
         )
     )
@@ -56,10 +58,23 @@ def ranked_students(situation: Situation, forecasts: pl.DataFrame, by: Target) -
     )
 
 
+def _completed(column: str) -> pl.Expr:
+    """The chances, with a stand-in on each problem that a student has already begun.
+
+    It carries over how far the student stands from the class, in log odds, on the problems left.
+    Otherwise whoever has only the hardest problem left would top the list.
+    """
+    chance = pl.col(column).clip(1e-6, 1 - 1e-6)
+    odds = (chance / (1 - chance)).log()
+    usual = odds.mean().over("problem")
+    stand_in = usual + (odds - usual).mean().over("student")
+    return pl.col(column).fill_null(1 / (1 + (-stand_in).exp()))
+
+
 def histories(course: Course, students: pl.Series) -> pl.DataFrame:
     """The latest steps of each student: student, step, title and whether each attempt `passed`."""
     detailed = students.head(MOST_DETAILED)
-    latest = min(MOST_CELLS // 5 // detailed.len(), 100)
+    latest = min(MOST_STEPS // detailed.len(), 100)
     return (
         course.attempts.filter(pl.col("student").is_in(detailed.implode()))
         .filter(pl.col("step") > pl.col("step").max().over("student") - latest)
@@ -78,20 +93,19 @@ def titles(course: Course) -> pl.DataFrame:
     )
 
 
-def mastery_over_time(model: Model, course: Course, students: pl.Series) -> pl.DataFrame:
-    """`mastery` at evenly spaced steps up to the present. `ABILITY` is among the concepts."""
+def mastery_over_time(
+    model: Model, course: Course, students: pl.Series, concepts: pl.Series
+) -> pl.DataFrame:
+    """`mastery` of `ABILITY` and the first concepts, at evenly spaced steps up to the present."""
+    shown = course.concepts.filter(pl.col("concept").is_in(concepts.head(MOST_CONCEPTS).implode()))
     everything = course.problems.select("problem", concept=pl.lit(ABILITY))
-    concepts = course.concepts["concept"].n_unique() + 1
-    detailed = min(students.len(), MOST_DETAILED)
-    points = min(max(MOST_CELLS // (detailed * concepts), 4), 21)
-    now = present(course, students)
-    shares = pl.int_range(points, eager=True).alias("point").to_frame()
-    earlier = (
-        now.head(detailed)
-        .join(shares, how="cross")
+    problems = panel(course, pl.concat([everything, shown]), SAMPLE)
+    now = present(course, students.head(MOST_DETAILED))
+    points = min(max(MOST_QUERIES // (now.height * problems["problem"].n_unique()), 4), 17)
+    moments = (
+        now.join(pl.select(point=pl.int_range(points)), how="cross")
         .select("student", pl.col("step") * pl.col("point") // (points - 1))
+        .unique()
+        .sort("student", "step")
     )
-    moments = pl.concat([now, earlier]).unique().sort("student", "step")
-    sample = min(max(MOST_QUERIES // (moments.height * concepts), 3), 40)
-    problems = pl.concat([panel(course, course.concepts, sample), panel(course, everything, 40)])
     return mastery_at(model, course, moments, problems)

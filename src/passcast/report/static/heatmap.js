@@ -4,18 +4,17 @@ const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowR
 const PRINTED_WIDTH = 880; // in screen pixels, at the size of type that is printed
 
 function drawHeatmap(place) {
-  const grid = html("div");
-  const choose = (event) => drawGrid(grid, problems[event.target.value] ? [problems[event.target.value]] : problems);
-  const options = problems.map((problem, index) => html("option", { value: index }, problem.title));
-  if (problems.length > 1 && data.items.length > problems.length) {
-    const all = html("option", { value: "all" }, "All problems");
-    place.append(html("p", { class: "tools" }, html("select", { "aria-label": "Problem", change: choose }, all, options)));
+  const options = problems.map((problem) => html("option", {}, problem.title));
+  const picker = html("select", { "aria-label": "Problem", change }, html("option", {}, "All problems"), options);
+  function change() {
+    const chosen = problems[picker.selectedIndex - 1];
+    drawGrid(place, chosen ? [chosen] : problems, picker);
+    picker.focus();
   }
-  place.append(grid);
-  drawGrid(grid, problems);
+  drawGrid(place, problems, problems.length > 1 && data.items.length > problems.length && picker);
 }
 
-function drawGrid(place, shown) {
+function drawGrid(place, shown, picker) {
   const columns = shown.flatMap((problem) => problem.items);
   const hasTests = columns.length > shown.length;
   const upright = hasTests || columns.length > 10;
@@ -43,7 +42,7 @@ function drawGrid(place, shown) {
       ),
   }));
 
-  const readout = html("p", { class: "readout", "aria-live": "polite" });
+  const readout = html("p", { class: "readout", "aria-live": "polite" }, html("span", { class: "quiet" }, "Point at a cell to read it, or use the arrow keys from a name."));
   function read(event) {
     const cell = event.target.closest("td");
     if (!cell) return;
@@ -57,7 +56,7 @@ function drawGrid(place, shown) {
   const body = html("tbody", { mouseover: read, focusin: read, keydown: move });
   const table = html("table", { class: `heat ${upright ? "" : "wide"}`, "data-name": "heatmap" }, head, body);
   place.replaceChildren(table);
-  enhance(table, rows, ["Student", ...columns.map((at) => label(data.items[at]))]);
+  enhance(table, rows, { labels: ["Student", ...columns.map((at) => label(data.items[at]))], tool: picker });
   table.parentElement.before(readout);
   table.style.setProperty("--fit", Math.min(1, PRINTED_WIDTH / table.offsetWidth));
 }

@@ -9,16 +9,18 @@ function drawStudent(view, index) {
     "A mean chance of ", html("b", {}, `${student.first}%`), " of passing first time, and ",
     html("b", {}, `${student.solved}%`), " of solving at all.",
   ];
+  const brief = data.items.length === problems.length && student.programs.every((program) => program === null);
   view.replaceChildren();
   fill(view, {}, [
     html("p", { class: "tools turn" }, neighbour(index - 1, "← Previous"), `${index + 1} of ${data.students.length}`, neighbour(index + 1, "Next →")),
     html("h1", { tabindex: -1 }, html("bdi", {}, student.name)),
     student.student !== student.name && html("p", { class: "quiet" }, student.student),
-    html("p", { class: "lead" }, student.first === null ? "There is no forecast to make." : chances, student.tried > 0 && ` On these problems: ${student.outcome}`),
+    html("p", { class: "lead" }, student.first === null ? "There is no forecast to make." : chances),
+    student.tried > 0 && html("p", {}, student.outcome),
     student.reasons.length > 0 && [html("h2", {}, "What the history shows"), html("ul", { class: "findings" }, student.reasons.map((reason) => html("li", {}, reason)))],
     html("h2", {}, "Forecast for the first submission"),
-    problems.map((problem, place) => forecastOf(student, problem, place)),
-    student.steps?.length > 1 && [abilityOf(student), masteryOf(student)],
+    html("div", { class: `forecasts ${brief ? "brief" : ""}` }, problems.map((problem, place) => forecastOf(student, problem, place))),
+    student.steps?.length > 1 && html("div", { class: "beside" }, [abilityOf, masteryOf].map((draw) => html("div", {}, draw(student)))),
     student.attempts && attemptsOf(student),
   ]);
 }
@@ -73,8 +75,7 @@ function abilityOf(student) {
       "svg",
       { class: "plot ability", viewBox: "-38 -10 530 152", role: "img", "aria-label": `From ${levels[0]}% to ${levels.at(-1)}%` },
       [0, 50, 100].map((tick) => [svg("path", { class: "grid", d: `M0 ${y(tick)}h400` }), text(-8, y(tick) + 4, "end", `${tick}%`)]),
-      svg("path", { class: "guide", d: `M0 ${y(data.median)}h400` }),
-      text(410, y(data.median) + 4, "start", "class median"),
+      data.median && [svg("path", { class: "guide", d: `M0 ${y(data.median)}h400` }), text(410, y(data.median) + 4, "start", "class median")],
       svg("path", { d: `M${student.steps.map((step, at) => `${x(step)} ${y(levels[at])}`).join("L")}` }),
       student.steps.map((step, at) => svg("circle", { cx: x(step), cy: y(levels[at]), r: 3.5 }, svg("title", {}, `${levels[at]}% after ${step} steps`))),
       text(0, 136, "start", "at the start"),

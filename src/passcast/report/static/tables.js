@@ -5,7 +5,7 @@ const collator = new Intl.Collator(undefined, { numeric: true });
 const textOf = (element) => element.textContent.trim().replace(/\s+/g, " ");
 
 /** Makes a table interactive. A row is {values, draw, also}: `also` is further text to search. */
-function enhance(table, rows, labels = null) {
+function enhance(table, rows, { labels, tool } = {}) {
   const headings = [...table.tHead.lastElementChild.cells];
   labels ??= headings.map(textOf);
   const search = html("input", { type: "search", placeholder: "Search", "aria-label": "Search this table" });
@@ -43,7 +43,7 @@ function enhance(table, rows, labels = null) {
   const frame = html("div", { class: "scrolls" });
   table.replaceWith(frame);
   frame.append(table);
-  if (rows.length > 12) frame.before(html("p", { class: "tools" }, search));
+  if (rows.length > 12 || tool) frame.before(html("p", { class: "tools" }, search, tool));
   frame.after(html("p", { class: "tools below" }, count, more, html("button", { click: save }, "Export CSV")));
   show();
 }
