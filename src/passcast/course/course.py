@@ -71,7 +71,7 @@ class Course:
                 attempt=_restarting(pl.int_range(pl.len()), new_step),
             )
             .drop("share", "first_failure")
-            .collect()
+            .collect(engine="in-memory")
         )
 
     @cached_property
@@ -97,7 +97,7 @@ class Course:
                 revisit=~pl.struct("student", "problem").is_first_distinct(),
             )
             .drop("attempt", "score", "row")
-            .collect()
+            .collect(engine="in-memory")
         )
 
     @cached_property

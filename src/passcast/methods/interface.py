@@ -42,6 +42,8 @@ class Method(ABC, Generic[ConfigT]):
     """Whether a student's past passes and failures can move the forecast."""
     writes_code: ClassVar[bool] = False
     """Whether `forecast_code` works after a fit with `code=True`."""
+    fits_both_targets: ClassVar[bool] = False
+    """Whether one fit serves either target, so that `target` matters only to `forecast`."""
     memorises_code: ClassVar[bool] = False
     """Whether its weights learn to write students' programs, with or without `code=True`."""
 

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,14 @@ class Model:
     def reveals_code(self) -> bool:
         """Whether students' programs could be recovered from the saved model."""
         return self.holds_code or self.method.memorises_code
+
+    def for_target(self, target: Target) -> "Model | None":
+        """The same fit, forecasting this target; None if that would take another fit."""
+        if target != self.target and not self.method.fits_both_targets:
+            return None
+        method = copy(self.method)
+        method.target = target
+        return replace(self, method=method)
 
     def students_in_fit(self, course: Course) -> int:
         """How many of the course's students the model was fitted on."""

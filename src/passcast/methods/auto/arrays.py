@@ -32,5 +32,8 @@ def running_totals(values: Floats | Flags) -> Floats:
 
 def positions(ids: pl.Series, among: pl.Series) -> Ints:
     """Where each id stands in `among`; one past its end for an id that is not there."""
+    if among.len() > 20 * ids.len() > 0:  # a few ids in a large catalogue: index only those
+        rows = among.is_in(ids.implode()).arg_true()
+        return np.append(rows, among.len()).astype(np.int64)[positions(ids, among.gather(rows))]
     found = ids.cast(pl.Enum(among), strict=False).to_physical().cast(pl.Int64)
     return found.fill_null(among.len()).to_numpy()

@@ -22,6 +22,8 @@ class Past:
 
     def __init__(self, timeline: Timeline, questions: Questions) -> None:
         self.timeline, self.start, self.stop = timeline, questions.start, questions.stop
+        if len(self.stop) and not np.ptp(self.start) and not np.ptp(self.stop):
+            self.start, self.stop = self.start[:1], self.stop[:1]  # one past, which broadcasts
         self.length = self.stop - self.start
         self.any = self.length > 0
 
@@ -81,9 +83,10 @@ class Features:
             *self._likeness(past, questions, asked, ability),
             *self._neighbours(past, questions),
         ]
-        timed = np.column_stack([*self._tempo(past), *self._freshness(past, asked)])
-        timed[np.isnan(past.last(self.timeline.ended))] = np.nan
-        return np.column_stack([*columns, timed])
+        clock = 0 * past.last(self.timeline.ended)  # NaN without times
+        columns += [(c.T + clock).T for c in (*self._tempo(past), *self._freshness(past, asked))]
+        rows = [np.atleast_2d(column.T) for column in columns]
+        return np.vstack([np.broadcast_to(r, (len(r), len(questions.stop))) for r in rows]).T
 
     def _ability(self, past: Past, *windows: int | Ints) -> list[Floats]:
         """Per signal, how far the student lies from what the problems led one to expect."""
@@ -136,11 +139,9 @@ class Features:
             for target in TARGETS:
                 (surprise,) = past.sums(earlier * self.surprise[:, [target]], ALL)
                 (weight,) = past.sums(earlier * self.weight[:, [target]], ALL)
-                yield (share * (surprise - weight * ability[:, [target]]) / (weight + 6)).sum(
-                    axis=1
-                )
-            yield (share * np.log1p(weight.clip(0))).sum(axis=1)
-            yield (share * past.last(earlier)).sum(axis=1)
+                yield np.vecdot(share, (surprise - weight * ability[:, [target]]) / (weight + 6))
+            yield np.vecdot(share, np.log1p(weight.clip(0)))
+            yield np.vecdot(share, past.last(earlier))
 
     def _neighbours(self, past: Past, questions: Questions) -> Iterator[Column]:
         """Earlier steps on this very problem, and on those next to it in the catalogue."""

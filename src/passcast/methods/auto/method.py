@@ -61,6 +61,7 @@ class Auto(Method[Config]):
     history as the fitted students were on their first step."""
 
     writes_code = True
+    fits_both_targets = True
     _view: _View | None = None
 
     def fit(self, course: Course) -> None:

@@ -59,7 +59,7 @@ def rehearse(course: Course, timeline: Timeline, catalogue: Catalogue, seed: int
             asked = profiles[questions.problem + untried * len(catalogue.traits)]
             features = Features(part, experience.signals(part), catalogue, profiles)
             weight = weight[which] * np.where(untried, UNTRIED_WEIGHT / share, 1)
-            values = features(questions, asked).astype(np.float32)
+            values = features(questions, asked).astype(np.float32, order="C")
             examples.append(
                 Examples(values, part.row[step], weight, untried, folds[part.row[step]])
             )
