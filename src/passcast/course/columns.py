@@ -12,6 +12,8 @@ from passcast.course.tables import name_key
 from passcast.course.times import UnclearDatesError, times
 from passcast.terms import VERDICTS
 
+_LEVELS = {"easy": "1", "medium": "2", "hard": "3"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Conventions:
@@ -83,6 +85,8 @@ def _values(
         return cells.text(raw)
     if column == "verdict":
         return read_verdicts(table, column, faults, conventions)
+    if column == "difficulty" and raw.dtype == pl.String:
+        table = table.with_columns(cells.labels(raw).str.to_lowercase().replace(_LEVELS))
     if kind == NUMBER:
         return read_numbers(table, column, faults)
     if kind == pl.Boolean:

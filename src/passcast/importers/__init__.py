@@ -1,0 +1,12 @@
+"""From other systems' exports to a course, and from a course to ProgSnap2.
+
+`sources` finds the exports, and a module of `formats` reads each into a `Batch`. `pipeline` then
+joins the batches with the course as it stands, and gives an account.
+"""
+
+from passcast.importers.account import Imported
+from passcast.importers.formats.progsnap2_export import export_progsnap2
+from passcast.importers.options import Options
+from passcast.importers.pipeline import import_course, import_into, open_course
+
+__all__ = ["Imported", "Options", "export_progsnap2", "import_course", "import_into", "open_course"]

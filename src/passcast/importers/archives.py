@@ -1,0 +1,84 @@
+"""Unpacking zip and tar archives, within limits and never outside the target."""
+
+import lzma
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import IO
+
+from passcast.course.schema import MOST_UNPACKED_BYTES
+from passcast.errors import UserError
+
+ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+MOST_FILES = 1_000_000
+DEEPEST_PATH = 40
+# Real exports shrink up to a hundredfold; a small archive may do better.
+MOST_GROWTH, SMALL_BYTES = 500, 50_000_000
+
+Member = tuple[str, int, Callable[[], IO[bytes] | None]]
+
+
+def archive_name(path: Path) -> str | None:
+    """The name without its ending, if the path is an archive."""
+    ending = next((ending for ending in ENDINGS if path.name.lower().endswith(ending)), None)
+    return path.name[: -len(ending)] if ending and path.is_file() else None
+
+
+@dataclass
+class Unpacker:
+    """Archives within one source share its limits."""
+
+    bytes_left: int = MOST_UNPACKED_BYTES
+    files_left: int = MOST_FILES
+
+    def unpack(self, archive: Path, target: Path) -> None:
+        """Write the plain files. Links and devices are never made."""
+        allowance = max(SMALL_BYTES, MOST_GROWTH * archive.stat().st_size)
+        try:
+            for name, size, open_member in _members(archive):
+                allowance -= size
+                self.bytes_left -= size
+                self.files_left -= 1
+                if min(allowance, self.bytes_left, self.files_left) < 0:
+                    raise UserError(
+                        f"{archive} unpacks to over {MOST_UNPACKED_BYTES:,} bytes, {MOST_FILES:,} "
+                        f"files or {MOST_GROWTH} times its size. If you trust it, unpack it "
+                        "yourself and import the folder."
+                    )
+                path = target.joinpath(*_inner_path(name, archive))
+                if content := open_member():
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    with content, path.open("wb") as copy:
+                        shutil.copyfileobj(content, copy)
+        except (
+            *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
+            *(EOFError, RuntimeError, OSError),
+        ) as error:
+            raise UserError(f"{archive} cannot be unpacked: {error}") from None
+
+
+def _members(archive: Path) -> Iterator[Member]:
+    if archive.suffix.lower() == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
+            for entry in zipped.infolist():
+                if not entry.filename.endswith(("/", "\\")):
+                    yield entry.filename, entry.file_size, partial(zipped.open, entry)
+    else:
+        with tarfile.open(archive) as tarred:
+            for member in tarred:
+                content = partial(tarred.extractfile, member) if member.isfile() else lambda: None
+                yield member.name, member.size, content
+
+
+def _inner_path(name: str, archive: Path) -> tuple[str, ...]:
+    path = PureWindowsPath(name)  # knows both kinds of slash, and drives
+    if path.anchor or ".." in path.parts:
+        raise UserError(f"{archive} is unsafe: '{name}' points outside the archive.")
+    if len(path.parts) > DEEPEST_PATH:
+        raise UserError(f"{archive} has folders nested more than {DEEPEST_PATH} deep.")
+    return tuple(part.replace(":", "_") for part in path.parts)

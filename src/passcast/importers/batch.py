@@ -1,0 +1,153 @@
+"""What one source holds, on its way into a course."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from passcast.course import Course, cells
+from passcast.course.columns import typed
+from passcast.course.faults import Faults
+from passcast.course.schema import COLUMNS, LONGEST_CODE, REQUIRED, ROW, TEXT
+from passcast.course.tables import numbered
+from passcast.course.validation import check_values
+from passcast.importers.options import Options
+
+RESULTS = "__results__"
+"""In a batch, each submission carries its results as a list, so they follow it wherever it goes."""
+RESULT = pl.Struct(dict.fromkeys(["test", "verdict", "actual", "message"], TEXT))
+LEFT_OUT = dict.fromkeys(["source", "row", "reason"], TEXT)
+
+# What a row of a log may say about its student and its problem.
+ABOUT = {
+    "students": ("name", "email", "sid", "cohort", "group"),
+    "problems": ("assignment", "title", "statement", "concepts", "difficulty"),
+}
+_STAFF_ROLES = r"(?i)staff|instructor|teach|tutor|professor|lecturer|grader|admin|reader|^ta$"
+
+
+@dataclass
+class Batch:
+    origin: str
+    """The source, as messages name it."""
+    options: Options = field(default_factory=Options)
+    name: str = ""
+    """What to call the source's problem, if it holds just one."""
+    format: str = ""
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    mentions: dict[str, pl.DataFrame] = field(default_factory=dict)
+    """Catalogue rows that a log implies. Unlike `tables`, they never overrule the course."""
+    staff: set[str] = field(default_factory=set)
+    left_out: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=LEFT_OUT))
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.tables["submissions"] = numbered(
+            pl.DataFrame(schema={**COLUMNS["submissions"], RESULTS: pl.List(RESULT)})
+        )
+
+    @property
+    def submissions(self) -> pl.DataFrame:
+        return self.tables["submissions"]
+
+    def catalogue(self, name: str) -> list[pl.DataFrame]:
+        return [tables[name] for tables in (self.tables, self.mentions) if name in tables]
+
+    def add(self, name: str, rows: pl.DataFrame) -> None:
+        """Take a table that has the course's column names."""
+        self.tables[name] = self._checked(name, rows)
+
+    def mention(self, name: str, rows: pl.DataFrame) -> None:
+        self.mentions[name] = self._checked(name, rows)
+
+    def add_log(self, rows: pl.DataFrame) -> None:
+        """Take submissions, whose rows may hold `RESULTS`, a `role` and the columns of `ABOUT`.
+
+        Where `student` is a list, each member gets a copy and the copies share a `team`.
+        """
+        if isinstance(rows.schema["student"], pl.List):
+            members = pl.col("student").list
+            team = pl.when(members.len() > 1).then(members.sort().list.join("+"))
+            rows = rows.with_columns(team=team).explode("student", empty_as_null=True)
+        if RESULTS not in rows:
+            rows = rows.with_columns(pl.lit(None, pl.List(RESULT)).alias(RESULTS))
+        rows = self._checked("submissions", rows)
+        for name, details in ABOUT.items():
+            present = [column for column in details if column in rows]
+            key = REQUIRED[name][0]
+            self.mention(
+                name,
+                rows.select(ROW, key, *present).unique(
+                    [key, *present], keep="first", maintain_order=True
+                ),
+            )
+            rows = rows.drop(present)
+        self.tables["submissions"] = rows
+        too_long = pl.col("code").str.len_bytes() > LONGEST_CODE
+        reason = f"code longer than {LONGEST_CODE:,} bytes (its outcome is kept)"
+        if self.leave_out(rows, too_long, reason).height < rows.height:
+            self.tables["submissions"] = rows.with_columns(code=pl.when(~too_long).then("code"))
+
+    def add_course(self, course: Course) -> None:
+        self.tables |= {
+            name: numbered(table) for name, table in course.tables.items() if table.width
+        }
+        self.tables["submissions"] = self.submissions.join(
+            nested(self.tables.pop("results")), on="submission", how="left", maintain_order="left"
+        )
+
+    def leave_out(self, rows: pl.DataFrame, where: pl.Expr, reason: str | pl.Expr) -> pl.DataFrame:
+        """The rows that stay. Those `where` holds go into the account."""
+        unwanted = rows.with_columns(unwanted=where.fill_null(False))["unwanted"]
+        if not unwanted.any():
+            return rows
+        listed = rows.filter(unwanted).select(
+            source=pl.lit(self.origin),
+            row=pl.col(ROW).cast(TEXT),
+            reason=pl.lit(reason) if isinstance(reason, str) else reason,
+        )
+        self.left_out = pl.concat([self.left_out, listed])
+        return rows.filter(~unwanted)
+
+    def skip(self, place: str | None, reason: str) -> None:
+        """Put into the account something that never became a row."""
+        row = pl.DataFrame([(self.origin, place, reason)], schema=LEFT_OUT, orient="row")
+        self.left_out = pl.concat([self.left_out, row])
+
+    def _checked(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
+        faults = Faults(self.origin)
+        rows = numbered(rows)
+        for column in ("student", "problem", "test"):
+            if column in REQUIRED[name]:
+                rows = rows.with_columns(cells.labels(rows[column]))
+                rows = self.leave_out(rows, pl.col(column).is_null(), f"no {column}")
+        rows = typed(name, rows, faults, self.options)
+        check_values(name, rows, faults)
+        faults.raise_any()
+        if "role" in rows and "student" in rows:
+            self.staff |= set(
+                rows.filter(cells.labels(rows["role"]).str.contains(_STAFF_ROLES))["student"]
+            )
+            rows = rows.drop("role")
+        return rows
+
+
+def nested(results: pl.DataFrame, by: str = "submission") -> pl.DataFrame:
+    """One row for each submission, with its results as a list."""
+    details = pl.struct(pl.exclude(by, ROW, "submission"))
+    return results.group_by(by).agg(details.alias(RESULTS))
+
+
+def log_of(records: Sequence[Mapping[str, Any]], **types: pl.DataType) -> pl.DataFrame:
+    """A frame of records that all have the same keys. A column is text unless `types` says so."""
+    types = {RESULTS: pl.List(RESULT), "score": pl.Float64(), **types}
+    columns = records[0] if records else (ROW, "student", "problem")
+    return pl.DataFrame(
+        {
+            column: pl.Series(
+                [row[column] for row in records], dtype=types.get(column, TEXT), strict=False
+            )
+            for column in columns
+        }
+    )

@@ -1,0 +1,103 @@
+"""Joining the students, problems and tests of several batches, in the order that a course needs.
+
+The first batch is the course as it stands.
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from passcast.course.schema import COLUMNS, REQUIRED, ROW
+from passcast.importers.batch import Batch
+
+
+def assign(batches: Sequence[Batch], cohort: str | None, assignment: str | None) -> list[str]:
+    """Put the sources' students in the cohort and their problems in the assignment, if named.
+
+    Otherwise newcomers join the course's current class, and the returned note says so.
+    """
+    old, *new = batches
+    if assignment:
+        for batch in new:
+            problems = _stacked("problems", batch.catalogue("problems"))
+            batch.tables["problems"] = problems.with_columns(assignment=pl.lit(assignment))
+    enrolled = _stacked("students", old.catalogue("students"))
+    current = enrolled.select(pl.col("cohort").last(ignore_nulls=True)).item()
+    arriving = _stacked(
+        "students", [table for batch in new for table in batch.catalogue("students")]
+    )
+    placed = pl.concat([enrolled["student"], arriving.drop_nulls("cohort")["student"]])
+    if cohort:
+        claims = pl.lit(cohort)
+    else:
+        claims = (
+            pl.when(pl.col("student").is_in(placed.implode()))
+            .then("cohort")
+            .otherwise(pl.lit(current, pl.String))
+        )
+    for batch in new:
+        for tables in (batch.tables, batch.mentions):
+            if "students" in tables:
+                tables["students"] = tables["students"].with_columns(cohort=claims)
+    if cohort or not current or set(arriving["student"]) <= set(placed):
+        return []
+    return [f"New students joined the cohort '{current}'. If they are a new class, give --cohort."]
+
+
+def merge(name: str, batches: Sequence[Batch]) -> pl.DataFrame:
+    """One row for each id. A table overrules earlier ones; what logs mention only fills gaps."""
+    key = list(REQUIRED[name])
+    listed = [batch.tables[name] for batch in batches if name in batch.tables]
+    mentioned = [batch.mentions[name] for batch in batches if name in batch.mentions]
+    order = _stacked(name, [*listed, *mentioned]).select(key).unique(maintain_order=True)
+    latest = (
+        _stacked(name, [*mentioned, *listed]).group_by(key).agg(pl.all().last(ignore_nulls=True))
+    )
+    return order.join(latest, on=key, maintain_order="left")
+
+
+def merge_problems(batches: Sequence[Batch], submissions: pl.DataFrame) -> pl.DataFrame:
+    """Problems that no table lists come in the order in which students reached them."""
+    for batch in batches[1:]:
+        if "problems" in batch.tables:
+            given = pl.when(pl.col("concepts").is_not_null()).then(False)
+            batch.tables["problems"] = batch.tables["problems"].with_columns(
+                pl.col("concepts_derived").fill_null(given)
+            )
+    problems = merge("problems", batches)
+    listed = [batch.tables["problems"] for batch in batches if "problems" in batch.tables]
+    is_listed = pl.col("problem").is_in(_stacked("problems", listed)["problem"].implode())
+    reached = submissions.group_by("problem").agg(pl.col("time").median().alias(ROW))
+    in_tables = problems.filter(is_listed)
+    others = problems.filter(~is_listed).join(
+        reached, on="problem", how="left", maintain_order="left"
+    )
+    others = others.sort(ROW, nulls_last=True, maintain_order=True).drop(ROW)
+    still_to_come = in_tables.join(reached, on="problem", how="semi").is_empty()
+    return pl.concat([others, in_tables] if still_to_come else [in_tables, others])
+
+
+def merge_students(batches: Sequence[Batch], submissions: pl.DataFrame) -> pl.DataFrame:
+    """By cohort, the current one last. Whoever takes the course again joins the later one."""
+    students = merge("students", batches)
+    tables = [table for batch in batches for table in batch.catalogue("students")]
+    claims = _stacked("students", tables).select("student", "cohort").drop_nulls()
+    cohorts = claims["cohort"].unique(maintain_order=True)
+    listed = [batch.tables["students"] for batch in batches if "students" in batch.tables]
+    if not any(set(cohorts) <= set(table["cohort"]) for table in listed[:1]):
+        active = submissions.group_by("student").agg(pl.col("time").median())
+        by_time = (
+            claims.join(active, on="student", how="left", maintain_order="left")
+            .group_by("cohort", maintain_order=True)
+            .agg(pl.col("time").median())
+        )
+        cohorts = by_time.sort("time", nulls_last=True, maintain_order=True)["cohort"]
+    in_order = pl.col("cohort").cast(pl.Enum(cohorts))
+    latest = claims.sort(in_order).unique("student", keep="last")
+    students = students.update(latest, on="student", maintain_order="left")
+    return students.sort(in_order, maintain_order=True)
+
+
+def _stacked(name: str, tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    rows = pl.concat([pl.DataFrame(schema=COLUMNS[name]), *tables], how="diagonal_relaxed")
+    return rows.drop(ROW, strict=False)

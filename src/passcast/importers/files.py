@@ -1,0 +1,85 @@
+"""Finding and reading the files of a source."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePath
+
+from passcast.course.schema import LONGEST_CODE
+from passcast.course.tables import name_key
+from passcast.course.text import decode
+
+# The language of each ending, with the start of its comments.
+LANGUAGES = {
+    ".py": ("python", "#"),
+    ".java": ("java", "//"),
+    ".c": ("c", "//"),
+    ".h": (None, "//"),
+    **dict.fromkeys([".cpp", ".cc", ".cxx", ".hpp"], ("cpp", "//")),
+    **{f".{name}": (name, "//") for name in ("js", "ts", "cs", "go", "rs", "kt", "scala", "swift")},
+    **{f".{name}": (name, "#") for name in ("r", "rb", "sh", "jl")},
+    **{f".{name}": (name, "--") for name in ("hs", "sql", "lua")},
+    **{f".{name}": (name, ";") for name in ("rkt", "scm")},
+}
+
+
+def entries(folder: Path) -> list[Path]:
+    """A folder's files and folders, without hidden ones, with `hw2` before `hw10`."""
+    found = folder.iterdir() if folder.is_dir() else ()
+    shown = [path for path in found if not path.name.startswith((".", "~$", "__MACOSX"))]
+    return sorted(shown, key=lambda path: natural(path.name))
+
+
+def natural(name: str) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name.lower())]
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Links are not followed: a student's could point at any file of the teacher's."""
+    for path in entries(folder):
+        if not path.is_symlink():
+            yield from files_under(path) if path.is_dir() else [path]
+
+
+def entry_named(folder: Path, *names: str) -> Path | None:
+    """The folder's entry with one of these lower-case names, in any letter case."""
+    return next((path for path in entries(folder) if path.name.lower() in names), None)
+
+
+def read_text(path: Path) -> str:
+    return re.sub("\r\n?", "\n", decode(path.read_bytes()))
+
+
+def beginning(path: Path, size: int = 4096) -> str:
+    """Enough of a file to tell its format; nothing for a folder."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return decode(file.read(size))
+
+
+def has_columns(path: Path, *names: str) -> bool:
+    top = beginning(path) if path.suffix.lower() in (".csv", ".tsv") else ""
+    return set(map(name_key, names)) <= set(map(name_key, re.split(r"[,;\t\r\n]", top)))
+
+
+def read_program(folder: Path) -> tuple[str | None, str | None]:
+    """The code and the language of a folder's source files."""
+    files = {}
+    for path in files_under(folder):
+        if path.suffix.lower() in LANGUAGES:
+            with path.open("rb") as file:  # enough to be over the limit, in any encoding
+                files[path.relative_to(folder).as_posix()] = file.read(4 * LONGEST_CODE + 8)
+    return program_of(files)
+
+
+def program_of(files: Mapping[str, bytes]) -> tuple[str | None, str | None]:
+    """Several source files become one text, each below a comment with its name."""
+    kinds = {name: LANGUAGES.get(PurePath(name).suffix.lower()) for name in sorted(files)}
+    sources = {name: kind for name, kind in kinds.items() if kind}
+    texts = [
+        (f"{mark} ---- {' '.join(name.split())} ----\n" if len(sources) > 1 else "")
+        + decode(files[name])
+        for name, (_, mark) in sources.items()
+    ]
+    languages = [language for language, _ in sources.values() if language]
+    return "\n".join(texts) if texts else None, max(languages, key=languages.count, default=None)

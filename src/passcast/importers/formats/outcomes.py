@@ -1,0 +1,159 @@
+"""The outcomes in a teacher's table: verdicts, scores on any scale, and per-test results."""
+
+import re
+from fnmatch import fnmatch
+
+import polars as pl
+
+from passcast.course import cells
+from passcast.course.columns import read_numbers, read_verdicts
+from passcast.course.faults import Faults
+from passcast.course.schema import ROW
+from passcast.errors import UserError
+from passcast.importers.batch import RESULT, Batch, nested
+
+_NUMBERED_TEST = re.compile(r"(?i)(test|test.?case|tc|t|case|check)[ _#-]?\d")
+_NAMED_TEST = re.compile(r"(?i)test[ _:.-]|(tests|results)\.")
+_SUBMISSION = "__submission__"
+
+
+def scaled(rows: pl.DataFrame, found: dict[str, str], batch: Batch) -> pl.DataFrame:
+    """The rows with `score` as a share of its maximum. Extra credit counts as full marks."""
+    if "score" not in rows:
+        return rows
+    faults = Faults(batch.origin)
+    score = read_numbers(rows, "score", faults)
+    in_points = pl.select(~pl.lit(cells.text(rows["score"])).str.contains("[%/]")).to_series()
+    maximum: pl.Series | float | None = batch.options.max_score
+    if maximum is None and "max_score" in rows:
+        maximum = read_numbers(rows, "max_score", faults)
+        cause = "no maximum for this score."
+        faults.add_rows(
+            rows.filter(in_points & score.is_not_null() & ~(maximum > 0).fill_null(False)),
+            cause,
+            "score",
+        )
+    elif maximum is None:
+        maximum = _implied_maximum(
+            rows, score.set(~in_points.fill_null(True), None), found["score"], faults, batch
+        )
+    faults.raise_any()
+    share = (score / maximum).zip_with(in_points.fill_null(False), score).clip(upper_bound=1)
+    return rows.with_columns(score=share).drop("max_score", strict=False)
+
+
+def _implied_maximum(
+    rows: pl.DataFrame, points: pl.Series, header: str, faults: Faults, batch: Batch
+) -> float:
+    if re.search("(?i)%|percent", header):
+        return 100
+    if not (points > 1).any():
+        return 1
+    # Out of 100, unless some well-tried problem seems to have a lower maximum.
+    best = rows.select("problem", points).group_by("problem").agg(pl.col("score").max(), pl.len())
+    if points.max() == 100 and best.filter(pl.col("len") >= 10, pl.col("score") <= 50).is_empty():
+        batch.notes.append(f"'{header}' is read as a percentage; if it is not, give --max-score.")
+    else:
+        faults.add_rows(
+            rows.filter(points > 1),
+            "a score above 1 needs its maximum: --max-score 100, or --column max_score=COLUMN.",
+            "score",
+        )
+    return 100
+
+
+def test_columns(rows: pl.DataFrame, found: dict[str, str], batch: Batch) -> list[str]:
+    """The columns that each hold one test's results."""
+    others = [name for name in rows.columns if name != ROW and name not in found]
+    if patterns := [pattern.lower() for pattern in batch.options.tests]:
+        chosen = [name for name in others if any(fnmatch(name.lower(), it) for it in patterns)]
+        if not chosen and "problem" in found:
+            raise UserError(f"{batch.origin}: no column matches --tests {' '.join(patterns)}.")
+        return chosen
+    if "test" in found:
+        return []
+    outcomeless = found.keys() >= {"student", "problem"} and found.keys().isdisjoint(
+        {"verdict", "score", "code"}
+    )
+    return [
+        name
+        for name in others
+        if _NUMBERED_TEST.match(name)
+        or ((outcomeless or _NAMED_TEST.match(name)) and _holds_verdicts(rows[name], batch))
+    ]
+
+
+def from_columns_of_tests(rows: pl.DataFrame, tests: list[str], batch: Batch) -> pl.DataFrame:
+    """A blank cell is a test that did not run. Points pass at the most that anyone got."""
+    if not tests:
+        return rows
+    faults = Faults(batch.origin)
+    results = []
+    for name in tests:
+        points = cells.numbers(rows[name])
+        if points.count() and not _holds_verdicts(rows[name], batch):
+            points = read_numbers(rows, name, faults)
+            best = pl.lit(points).max().over("problem").clip(lower_bound=1e-9)
+            verdicts = cells.verdicts(rows.select(pl.lit(points) >= best).to_series())
+            batch.notes.append("A test with points passes at the most that anyone got for it.")
+        else:
+            verdicts = read_verdicts(rows, name, faults, batch.options)
+        test = pl.lit(re.sub(r"^(tests|results)\.", "", name))
+        results.append(
+            rows.select(pl.int_range(pl.len()).alias(_SUBMISSION), test=test, verdict=verdicts)
+        )
+    faults.raise_any()
+    submissions = rows.drop(tests).with_columns(pl.int_range(pl.len()).alias(_SUBMISSION))
+    return _with_results(submissions, pl.concat(results).drop_nulls())
+
+
+def from_rows_of_tests(rows: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """Rows with one student, problem, id and time are one submission, until a test comes again."""
+    rows = judged(rows.with_columns(cells.labels(rows["test"])), batch)
+    same = [name for name in ("student", "problem", "submission", "time") if name in rows]
+    rows = rows.with_columns(cells.labels(rows[name]) for name in ("student", "problem"))
+    again = pl.int_range(pl.len()).over(*same, "test")
+    rows = rows.with_columns(again.alias(_SUBMISSION)).with_columns(
+        pl.col(ROW).first().over(*same, _SUBMISSION).alias(_SUBMISSION)
+    )
+    rows = batch.leave_out(
+        rows, pl.col("verdict").is_null() & pl.col("test").is_not_null(), "a test without a verdict"
+    )
+    details = [name for name in ("input", "expected", "hidden") if name in rows]
+    if details:
+        batch.mention("tests", rows.select(ROW, "problem", "test", *details).drop_nulls("test"))
+    outputs = [name for name in ("actual", "message") if name in rows]
+    submissions = (
+        rows.drop(*details, *outputs, "score", "max_score", strict=False)
+        .with_columns(verdict=pl.when(pl.col("test").is_null()).then("verdict"))
+        .group_by(_SUBMISSION, maintain_order=True)
+        .agg(pl.exclude("test").first(ignore_nulls=True))
+    )
+    results = rows.select(_SUBMISSION, "test", "verdict", *outputs).drop_nulls("test")
+    return _with_results(submissions, results)
+
+
+def judged(rows: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """Rows of single tests, with a verdict: their own, or else whether they got full marks."""
+    if "verdict" in rows:
+        faults = Faults(batch.origin)
+        rows = rows.with_columns(read_verdicts(rows, "verdict", faults, batch.options))
+        faults.raise_any()
+        return rows
+    if "score" not in rows:
+        raise UserError(f"{batch.origin}: no outcome for the tests. Give --column verdict=COLUMN.")
+    full_marks = scaled(rows, {"score": "score"}, batch)["score"] >= 1
+    return rows.with_columns(verdict=cells.verdicts(full_marks))
+
+
+def _holds_verdicts(column: pl.Series, batch: Batch) -> bool:
+    values = column.unique().filter(~cells.is_blank(column.unique()))
+    return values.len() > 0 and not cells.verdicts(values, batch.options.verdicts).has_nulls()
+
+
+def _with_results(submissions: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
+    blank = pl.DataFrame(schema=RESULT.to_schema())
+    results = nested(pl.concat([blank, results], how="diagonal_relaxed"), by=_SUBMISSION)
+    return submissions.join(results, on=_SUBMISSION, how="left", maintain_order="left").drop(
+        _SUBMISSION
+    )

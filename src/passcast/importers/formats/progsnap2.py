@@ -1,0 +1,206 @@
+"""ProgSnap2: a table of events, with code in a table or in folders."""
+
+from pathlib import Path
+
+import polars as pl
+
+from passcast.course import cells
+from passcast.course.columns import typed
+from passcast.course.faults import Faults
+from passcast.course.schema import REQUIRED, ROW
+from passcast.course.tables import name_key, read_numbered
+from passcast.errors import UserError
+from passcast.importers.batch import Batch, nested
+from passcast.importers.files import entries, entry_named, files_under, has_columns, read_program
+from passcast.importers.formats import codeworkout
+from passcast.progress import track
+from passcast.syntax import language_named
+
+# The standard's names for the course's columns. Any other column `c` travels as `X-c`.
+NAMES = {"student": "SubjectID", "problem": "ProblemID", "test": "TestID"}
+LINK_TABLES = {
+    "students": "Subject",
+    "problems": "Problem",
+    "tests": "ProblemTest",
+    "graph": "X-Graph",
+}
+
+_EVENT_COLUMNS = (
+    *("EventType", "EventID", "ParentEventID", "Order", "CodeStateID", "ToolInstances"),
+    *("SubjectID", "ProblemID", "AssignmentID", "TermID", "CourseSectionID", "TeamID", "TestID"),
+    *("ServerTimestamp", "ServerTimezone", "ClientTimestamp", "ClientTimezone"),
+    *("Score", "Correct", "ExecutionResult", "Compile.Result"),
+)
+_OWNER = "__owner__"
+
+
+def recognises(path: Path) -> bool:
+    return _main_table(path) is not None
+
+
+def read(path: Path, batch: Batch) -> None:
+    main = _main_table(path)
+    assert main
+    if path.is_dir():
+        batch.origin += f"/{main.relative_to(path).as_posix()}"
+    events = _events(main, batch)
+    kind = "submit" if (events["EventType"] == "submit").any() else "run.program"
+    is_submission = pl.col("EventType") == kind
+    events = events.with_columns(_owner(events, is_submission).alias(_OWNER))
+    reason = pl.format("not a submission: {}", pl.col("spelled").fill_null(""))
+    events = batch.leave_out(events, pl.col(_OWNER).is_null(), reason)
+    rows = _submissions(events, is_submission, batch)
+    batch.add_log(_with_code(rows, main.parent, batch))
+    links = entry_named(main.parent, "linktables")
+    for name, stem in LINK_TABLES.items():
+        if links and (file := entry_named(links, f"{stem.lower()}.csv")):
+            table = _with_our_names(read_numbered(file, NAMES.values()))
+            if set(REQUIRED[name]) <= set(table.columns):
+                batch.add(name, table)
+    for file in (file for entry in entries(path) for file in (entry, *entries(entry)[:50])):
+        if codeworkout.recognises(file):
+            codeworkout.read(file, batch)
+
+
+def _main_table(path: Path) -> Path | None:
+    if path.is_file():
+        return path if has_columns(path, "EventType", "SubjectID", "CodeStateID") else None
+    return entry_named(path, "maintable.csv") or entry_named(path / "Data", "maintable.csv")
+
+
+def _events(main: Path, batch: Batch) -> pl.DataFrame:
+    """Every column that we read is present, and rows are in the source's `Order`."""
+    table = read_numbered(main, _EVENT_COLUMNS)
+    found = {name_key(column): column for column in table.columns}
+    for needed in (["EventType"], ["SubjectID"], ["ProblemID", "AssignmentID"]):
+        if not any(name_key(name) in found for name in needed):
+            raise UserError(f"{batch.origin} has no column {' or '.join(needed)}.")
+    blank = pl.lit(None, pl.String)
+    exported_by_us = "X-verdict" in table
+    events = table.select(
+        ROW,
+        *(name for name in table.columns if exported_by_us and name.startswith("X-")),
+        **{
+            name: cells.labels(table[found[name_key(name)]]) if name_key(name) in found else blank
+            for name in _EVENT_COLUMNS
+        },
+    )
+    if not exported_by_us:  # R and pandas leave their marks on others' ids
+        ids = pl.col("ProblemID", "AssignmentID")
+        events = events.with_columns(ids.replace("NA", None).str.replace(r"^(\d+)\.0$", "$1"))
+    events = events.with_columns(pl.col("EventType").str.to_lowercase(), spelled="EventType")
+    return events.sort(cells.numbers(events["Order"]), maintain_order=True)
+
+
+def _owner(events: pl.DataFrame, is_submission: pl.Expr) -> pl.Expr:
+    """The row of the submission that an event is, or is part of: its parent, else the nearest
+    one with the same student, problem and code."""
+    own = pl.when(is_submission).then(ROW)
+    ids = events.filter(is_submission).drop_nulls("EventID").unique("EventID")
+    parent = pl.col("ParentEventID").replace_strict(ids["EventID"], ids[ROW], default=None)
+    nearest = (
+        own.forward_fill()
+        .backward_fill()
+        .over("SubjectID", "AssignmentID", "ProblemID", "CodeStateID")
+    )
+    is_part = pl.col("EventType").str.contains(r"^(run\.|compile)")
+    return pl.coalesce(own, pl.when(is_part).then(pl.coalesce(parent, nearest)))
+
+
+def _submissions(events: pl.DataFrame, is_submission: pl.Expr, batch: Batch) -> pl.DataFrame:
+    kind = pl.col("EventType")
+    broken = (kind == "compile.error") | (pl.col("Compile.Result") == "Error")
+    parts = events.group_by(_OWNER).agg(
+        run_score=pl.col("Score").filter(kind == "run.program").first(ignore_nulls=True),
+        broken=broken.any(),
+    )
+    rows = events.filter(is_submission).join(parts, on=_OWNER, maintain_order="left")
+    rows = rows.with_columns(Score=pl.coalesce("Score", "run_score"))
+    result, short = pl.col("ExecutionResult"), pl.lit(cells.numbers(rows["Score"])).fill_null(0) < 1
+    verdict = (
+        pl.when(pl.col("broken") & short)
+        .then(pl.lit("compile_error"))
+        .when(result.is_in(["Error", "Timeout", "TestFailed"]) & short)
+        .then(result)
+        .otherwise("Correct")
+    )
+    side = "Server" if rows["ServerTimestamp"].count() else "Client"
+    stamp = pl.col(f"{side}Timestamp")
+    offset = pl.col(f"{side}Timezone").str.extract(r"^([+-]\d\d:?\d\d)$")
+    tools = {tool: language_named(tool) for tool in rows["ToolInstances"].drop_nulls().unique()}
+    standard = rows.select(
+        ROW,
+        "CodeStateID",
+        student="SubjectID",
+        problem=pl.coalesce("ProblemID", "AssignmentID"),
+        assignment=pl.when(pl.col("ProblemID").is_not_null()).then("AssignmentID"),
+        cohort="TermID",
+        group="CourseSectionID",
+        team="TeamID",
+        submission="EventID",
+        time=pl.coalesce(pl.when(stamp.str.contains(r"T[\d:.]+$")).then(stamp + offset), stamp),
+        language=pl.col("ToolInstances").replace_strict(
+            tools, default=None, return_dtype=pl.String
+        ),
+        verdict=verdict,
+        score=pl.when(result.ne_missing("SystemError")).then("Score"),
+    )
+    ours = _with_our_names(rows.select("^X-.*$")).drop("actual", "message", strict=False)
+    results = nested(_results(events.filter(kind == "run.test"), batch), by=_OWNER)
+    return standard.with_columns(ours).join(
+        results, left_on=ROW, right_on=_OWNER, how="left", maintain_order="left"
+    )
+
+
+def _results(runs: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    own = [name for name in ("X-verdict", "X-actual", "X-message") if name in runs]
+    full_marks = pl.lit(cells.numbers(runs["Score"]) >= 1).cast(pl.String)
+    verdict = pl.coalesce("ExecutionResult", "Correct", full_marks)
+    results = runs.select(ROW, _OWNER, test="TestID", verdict=verdict)
+    faults = Faults(batch.origin)
+    results = results.with_columns(_with_our_names(runs.select(own)))
+    results = typed("results", results, faults, batch.options)
+    faults.raise_any()
+    unusable = pl.any_horizontal(pl.col("test", "verdict").is_null())
+    return batch.leave_out(results, unusable, "a test without a name or a verdict")
+
+
+def _with_our_names(table: pl.DataFrame) -> pl.DataFrame:
+    ours = {name_key(standard): name for name, standard in NAMES.items()}
+    return table.rename(lambda column: ours.get(name_key(column), column.removeprefix("X-")))
+
+
+def _with_code(rows: pl.DataFrame, root: Path, batch: Batch) -> pl.DataFrame:
+    folder = entry_named(root, "codestates")
+    names = ("codestates.csv", "codestate.csv")
+    if file := entry_named(root, *names) or (folder and entry_named(folder, *names)):
+        table = read_numbered(file, ["CodeStateID", "Code"])
+        table = table.rename(lambda column: name_key(column).replace("codestateid", "id"))
+        if not {"id", "code"} <= set(table.columns):
+            raise UserError(f"{file} needs the columns CodeStateID and Code.")
+        states = table.select(cells.labels(table["id"]), "code", ending=pl.lit(None, pl.String))
+    else:
+        wanted = set(rows["CodeStateID"])
+        folders = {path.parent for path in files_under(folder)} if folder else set()
+        inner = {
+            "/".join(parts[:depth])
+            for parts in (each.relative_to(root).parts[1:] for each in folders)
+            for depth in range(1, len(parts) + 1)
+        }
+        states = pl.DataFrame(
+            [
+                (id, *read_program(folder / id))
+                for id in track(inner & wanted, "Reading code")
+                if folder
+            ],
+            schema=dict.fromkeys(["id", "code", "ending"], pl.String),
+            orient="row",
+        )
+    rows = rows.join(
+        states.unique("id"), left_on="CodeStateID", right_on="id", how="left", maintain_order="left"
+    )
+    if lost := rows.filter(pl.col("CodeStateID").is_not_null(), pl.col("code").is_null()).height:
+        batch.notes.append(f"{batch.origin}: no code was found for {lost:,} submissions.")
+    return rows.with_columns(language=pl.coalesce("language", "ending")).drop(
+        "CodeStateID", "ending"
+    )

@@ -1,0 +1,151 @@
+"""Any table: of submissions, or a roster, or of problems, tests or results."""
+
+import shlex
+from pathlib import Path
+
+import polars as pl
+
+from passcast.course import cells
+from passcast.course.schema import ROW
+from passcast.course.tables import ENDINGS, numbered, read_numbered
+from passcast.errors import UserError
+from passcast.importers.batch import Batch
+from passcast.importers.files import beginning
+from passcast.importers.formats import headers, outcomes
+
+_ONE_PROBLEM = (
+    ", or give --problem NAME if all rows are of one. A roster needs 'roster' in its name"
+)
+FEWEST_BACKWARD_STEPS = 3
+_TIME_OF_DAY = r"^(?:1899-12-3. |\s*)(\d\d?:\d\d.*)"  # a workbook dates a bare time to 1899
+
+
+def recognises(path: Path) -> bool:
+    if path.suffix.lower() == ".txt":  # what Excel calls Unicode text
+        return "\t" in beginning(path).partition("\n")[0]
+    return path.is_file() and path.suffix.lower() in ENDINGS
+
+
+def read(path: Path, batch: Batch) -> None:
+    names = [*headers.USUAL_NAMES, *batch.options.columns.values()]
+    table = read_numbered(path, names, batch.options.sheet)
+    read_frame(table, batch, roster="roster" in path.stem.lower())
+
+
+def read_frame(table: pl.DataFrame, batch: Batch, roster: bool = False) -> None:
+    table = numbered(table)
+    found = headers.meanings(table, batch.options)
+    rows = headers.renamed(table, found)
+    tests = [] if roster else outcomes.test_columns(rows, found, batch)
+    programs = "code" in found and ("problem" in found or batch.options.problem)
+    logged = not roster and bool(tests or programs or found.keys() & {"verdict", "score"})
+    if logged and found.keys() >= {"submission", "test"} and "student" not in _with_student(rows):
+        batch.add("results", outcomes.judged(rows, batch))
+    elif logged:
+        _read_log(rows, found, tests, batch, table)
+    elif "problem" in found and "student" not in found and not roster:
+        if "name" in found and "title" not in found:
+            rows = rows.rename({"name": "title"})
+        batch.add("tests" if "test" in found else "problems", rows)
+    elif "problem" in found and not roster:
+        raise _missing("verdict", table, batch, ", or name its score or code likewise")
+    elif "student" in (rows := _with_student(rows)):
+        batch.add("students", rows)
+    else:
+        raise _missing("student", table, batch)
+
+
+def _read_log(
+    rows: pl.DataFrame, found: dict[str, str], tests: list[str], batch: Batch, table: pl.DataFrame
+) -> None:
+    for meaning, name in batch.options.columns.items():
+        if name and meaning not in found:
+            raise UserError(f"{batch.origin} has no column '{name}'. {_columns_of(table)}")
+    if "members" in rows and "student" not in rows:
+        rows = rows.with_columns(student="members")
+    rows = _with_student(rows)
+    if "student" not in rows:
+        raise _missing("student", table, batch)
+    if "problem" not in rows:
+        if not batch.options.problem and "assignment" not in rows:
+            raise _missing("problem", table, batch, _ONE_PROBLEM)
+        rows = rows.with_columns(
+            problem=pl.lit(batch.name) if batch.options.problem else "assignment"
+        )
+    for column in ("student", "problem"):  # a row of totals or units has no outcome to read
+        rows = batch.leave_out(rows, pl.lit(cells.labels(rows[column]).is_null()), f"no {column}")
+    rows = _with_time(rows, found, batch)
+    if "test" in rows:
+        rows = outcomes.from_rows_of_tests(rows, batch)
+    else:
+        rows = outcomes.from_columns_of_tests(outcomes.scaled(rows, found, batch), tests, batch)
+    if "members" in rows and "student" not in found:
+        members = pl.col("student").str.extract_all(r"[^,;\s](?:[^,;]*[^,;\s])?")
+        rows = rows.with_columns(members).drop("members")
+    batch.add_log(rows)
+    _oldest_first(batch)
+    read_as = [f"{column} as {meaning}" for meaning, column in found.items() if column != meaning]
+    unread = [name for name in table.columns if name not in (ROW, *found.values(), *tests)]
+    if read_as:
+        batch.notes.append(f"Columns read: {', '.join(read_as)}.")
+    if unread:
+        batch.notes.append(f"Columns without a known meaning: {', '.join(unread)}.")
+
+
+def _with_student(rows: pl.DataFrame) -> pl.DataFrame:
+    """Without a column of ids, a student goes by number, e-mail address or name."""
+    if parts := [part for part in ("first_name", "last_name") if part in rows]:
+        full = pl.concat_str(parts, separator=" ", ignore_nulls=True)
+        rows = (rows if "name" in rows else rows.with_columns(name=full)).drop(parts)
+    if "student" in rows:
+        return rows
+    marks = [mark for mark in ("sid", "email") if mark in rows] or {"name"} & set(rows.columns)
+    return (
+        rows.with_columns(student=pl.coalesce(cells.labels(rows[mark]) for mark in marks))
+        if marks
+        else rows
+    )
+
+
+def _with_time(rows: pl.DataFrame, found: dict[str, str], batch: Batch) -> pl.DataFrame:
+    """`Time` may be a moment, the time of day beside a `Date`, or how long the program ran."""
+    if "time" not in rows:
+        return rows.rename({"date": "time"}, strict=False)
+    top = rows.head(1000)
+    words = cells.text(top["time"]).str.strip_chars().str.replace(r" ?m?s$", "")
+    small = cells.numbers(words) < 30_000
+    if small.count() and small.all() and "time" not in batch.options.columns:
+        if "date" in rows:
+            return rows.drop("time").rename({"date": "time"})
+        if top.select((pl.lit(cells.numbers(words)).diff().over("student") < 0).any()).item():
+            raise UserError(
+                f"{batch.origin}: '{found['time']}' may be how long programs ran. If it is their "
+                f"order, give --column {shlex.quote('time=' + found['time'])}; "
+                "if not, --column time="
+            )
+    elif "date" in rows and words.str.contains(_TIME_OF_DAY).any():
+        day = cells.text(rows["date"]).str.strip_suffix(" 00:00:00")
+        clock = cells.text(rows["time"]).str.extract(_TIME_OF_DAY)
+        return rows.with_columns(time=day + " " + clock).drop("date")
+    return rows
+
+
+def _oldest_first(batch: Batch) -> None:
+    """Rows keep their order where times are equal, so a table that runs backwards is turned."""
+    same_student = pl.col("student") == pl.col("student").shift()
+    for gaps in (pl.col("time").diff(), pl.col("time").diff().filter(same_student)):
+        gap = batch.submissions.select(gaps.dt.total_microseconds()).to_series()
+        if (gap < 0).sum() >= FEWEST_BACKWARD_STEPS and not (gap > 0).any():
+            batch.tables["submissions"] = batch.submissions.reverse()
+            return
+
+
+def _missing(meaning: str, table: pl.DataFrame, batch: Batch, other: str = "") -> UserError:
+    return UserError(
+        f"{batch.origin}: no column for the {meaning}. {_columns_of(table)} "
+        f"Name it with --column {meaning}=COLUMN{other}."
+    )
+
+
+def _columns_of(table: pl.DataFrame) -> str:
+    return f"Its columns are: {', '.join(table.drop(ROW).columns[:30])}."

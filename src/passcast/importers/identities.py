@@ -1,0 +1,87 @@
+"""Telling that two sources speak of the same student or problem, and who is not a student."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from passcast.course import cells
+from passcast.course.spellings import as_listed
+from passcast.importers.batch import Batch
+
+MARKS = ("student", "email", "sid")
+
+
+def people_in(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """student, email, sid and name: one row for each student in these tables."""
+    blank = pl.DataFrame(schema=dict.fromkeys([*MARKS, "name"], pl.String))
+    rows = pl.concat([blank, *tables], how="diagonal_relaxed")
+    rows = pl.DataFrame([cells.labels(rows[column]) for column in blank.columns])
+    return rows.group_by("student", maintain_order=True).agg(pl.all().drop_nulls().last())
+
+
+def unify(batches: Sequence[Batch], known: pl.DataFrame) -> None:
+    """Give each student and problem the id under which it came first.
+
+    Students are the same if their ids, e-mail addresses or student numbers meet, in any letter
+    case, unless they have different addresses.
+    """
+    register = _Register()
+    register.enter(people_in([known]))
+    problems = pl.Series("problem", dtype=pl.String)
+    for batch in batches:
+        _rename(batch, "student", register.enter(people_in(batch.catalogue("students"))))
+        for table in (*batch.catalogue("problems"), *batch.catalogue("tests")):
+            spelled = as_listed(table["problem"], problems)
+            _rename(batch, "problem", dict(zip(table["problem"], spelled, strict=True)))
+            problems = pl.concat([problems, spelled]).unique(maintain_order=True)
+
+
+def remove_staff(batches: Sequence[Batch], named: Sequence[str]) -> None:
+    """Whoever one source marks as staff, or the user names, is left out of all of them."""
+    wanted = [name.strip().lower() for name in named]
+    people = people_in([table for batch in batches for table in batch.catalogue("students")])
+    chosen = people.filter(pl.any_horizontal(pl.col(*MARKS).str.to_lowercase().is_in(wanted)))
+    if staff := set(chosen["student"]).union(*(batch.staff for batch in batches)):
+        for batch in batches:
+            is_staff = pl.col("student").is_in(staff)
+            if "students" in batch.mentions:
+                batch.mentions["students"] = batch.mentions["students"].filter(~is_staff)
+            for name in sorted(batch.tables.keys() & {"submissions", "students"}):
+                batch.tables[name] = batch.leave_out(batch.tables[name], is_staff, "staff")
+
+
+class _Register:
+    def __init__(self) -> None:
+        self.emails: dict[str, str | None] = {}
+        self.by_mark: dict[str, str] = {}
+
+    def enter(self, people: pl.DataFrame) -> dict[str, str]:
+        """Note one source's people, and return the id that each of them has."""
+        listed = pl.Series("student", self.emails.keys(), dtype=pl.String)
+        spelled = as_listed(people["student"], listed)
+        marks = people.select(pl.col(*MARKS).str.to_lowercase()).rows()
+        owners = Counter(mark for row in marks for mark in set(row))
+        ids = {}
+        for given, student, row in zip(people["student"], spelled, marks, strict=True):
+            own, email = [mark for mark in row if mark and owners[mark] == 1], row[1]
+            if student not in self.emails:
+                matches = (self.by_mark[mark] for mark in own if mark in self.by_mark)
+                student = next((it for it in matches if self._may_be(it, email)), student)
+            ids[given] = student
+            self.emails[student] = self.emails.get(student) or email
+            self.by_mark |= dict.fromkeys(own, student)
+        return ids
+
+    def _may_be(self, student: str, email: str | None) -> bool:
+        return email is None or self.emails[student] in (None, email)
+
+
+def _rename(batch: Batch, column: str, ids: Mapping[str, str]) -> None:
+    if changed := {old: new for old, new in ids.items() if old != new}:
+        if column == "student":
+            batch.staff = {changed.get(student, student) for student in batch.staff}
+        for tables in (batch.tables, batch.mentions):
+            for name, table in tables.items():
+                if column in table:
+                    tables[name] = table.with_columns(pl.col(column).replace(changed))

@@ -1,0 +1,135 @@
+"""Replacing who students are, in the tables and in what they wrote."""
+
+import hashlib
+import re
+import secrets
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import polars as pl
+
+from passcast.course.schema import COLUMNS, ROW
+from passcast.importers.batch import RESULT, RESULTS, Batch
+from passcast.importers.identities import people_in
+from passcast.progress import track
+from passcast.syntax import language_named, rewrite_comments
+
+PSEUDONYM = r"^anon-[0-9a-f]{12}$"
+KEY = dict.fromkeys(["pseudonym", "student", "email", "sid", "name"], pl.String)
+HIDDEN = "[student]"
+
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+_WORD = re.compile(r"[^\W_]+")
+_SIGNATURE = re.compile(
+    r"(?im)(@author\b|\b(?:written|created|made) by\b|\b(?:authors?|autora?|names?|nome|nombre|"
+    r"students?|alun[oa]|partners?|collaborators?|(?:net|student)?id)[ \t]*:)"
+    r"(?:(?!\*/|\"\"\"|''').)*"
+)
+
+
+def pseudonymise(batches: Sequence[Batch], key: pl.DataFrame) -> pl.DataFrame:
+    """Change the batches, and return the key with a random pseudonym for each new student."""
+    tables = [table for batch in batches for table in batch.catalogue("students")]
+    people = people_in([key, *tables]).filter(~pl.col("student").str.contains(PSEUDONYM))
+    taken = dict(key.select("student", "pseudonym").iter_rows())
+    names = [taken.get(student) or f"anon-{secrets.token_hex(6)}" for student in people["student"]]
+    key = people.with_columns(pseudonym=pl.Series(names, dtype=pl.String)).select(*KEY)
+    eraser = _Eraser.of(key)
+    renamed = pl.col("student").replace(key["student"], key["pseudonym"])
+    for batch in batches:
+        clear = pl.col("student").is_in(key["student"].implode())
+        hidden = _anonymous(batch.submissions.filter(clear), eraser, renamed)
+        rows = pl.concat([batch.submissions.filter(~clear), hidden], how="diagonal_relaxed")
+        # An alphabetical order would give students away.
+        batch.tables["submissions"] = rows.select(hidden.columns).sort(
+            "student", maintain_order=True
+        )
+        for held in (batch.tables, batch.mentions):
+            if "students" in held:
+                blank = pl.lit(None, pl.String)
+                held["students"] = (
+                    held["students"].select(
+                        renamed, "cohort", "group", ROW, name=blank, email=blank
+                    )
+                ).sort("student")
+    return key
+
+
+def _anonymous(rows: pl.DataFrame, eraser: "_Eraser", renamed: pl.Expr) -> pl.DataFrame:
+    """Only the course's own columns stay: any other could hold a name."""
+    written = track(rows.select("student", "code", "language").rows(), "Pseudonymising")
+    code = [text and eraser.from_code(text, language, who) for who, text, language in written]
+    results = [
+        tests and [eraser.from_result(test, student) for test in tests]
+        for student, tests in zip(rows["student"], rows[RESULTS].to_list(), strict=True)
+    ]
+    rows = rows.select(*COLUMNS["submissions"], ROW).with_columns(
+        renamed,
+        pl.Series("code", code, dtype=pl.String),
+        pl.Series(RESULTS, results, dtype=pl.List(RESULT)),
+    )
+    ids = [
+        id and _digest(student, id) for student, id in rows.select("student", "submission").rows()
+    ]
+    members = pl.col("student").unique().sort().str.join("+").over("team", "problem")
+    return rows.with_columns(
+        submission=pl.Series(ids, dtype=pl.String),
+        team=pl.when(pl.col("team").is_not_null()).then(members),
+    )
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+
+
+@cache
+def _plain(word: str) -> str:
+    """`José` as he may type it: without case or accents."""
+    letters = unicodedata.normalize("NFKD", word.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+@dataclass(frozen=True)
+class _Eraser:
+    phrases: dict[str, list[str]]
+    """For each student, what can stand only in a string or a comment: the full name, say."""
+    words: dict[str, set[str]]
+    """For each student, the words of their name and ids."""
+    all_words: set[str]
+
+    @classmethod
+    def of(cls, key: pl.DataFrame) -> "_Eraser":
+        phrases, words = {}, {}
+        for _, student, email, sid, name in key.iter_rows():
+            marks = [mark for mark in (student, email, sid, name) if mark]
+            phrases[student] = [mark for mark in marks if re.search(r"\S[ @]\S|[^\0-\u024f]", mark)]
+            found = _WORD.findall(" ".join(mark.partition("@")[0] for mark in marks))
+            words[student] = {_plain(word) for word in found if len(word) > 1 + word.isdigit()}
+        return cls(phrases, words, set().union(*words.values()))
+
+    def from_code(self, code: str, language: str | None, student: str) -> str:
+        def erase(comment: str) -> str:
+            return self.from_text(_SIGNATURE.sub(rf"\1 {HIDDEN} ", comment), student)
+
+        code = rewrite_comments(code, language_named(language), erase)
+        for phrase in self.phrases[student]:
+            code = re.sub(re.escape(phrase), HIDDEN, code, flags=re.IGNORECASE)
+        return code
+
+    def from_result(self, result: dict[str, str | None], student: str) -> dict[str, str | None]:
+        output = {name: result[name] for name in ("actual", "message")}
+        return result | {
+            name: text and self.from_text(text, student) for name, text in output.items()
+        }
+
+    def from_text(self, text: str, student: str) -> str:
+        """A classmate called Max goes as `Max` but not as `max`; the writer goes as either."""
+
+        def erase(match: re.Match[str]) -> str:
+            word = match[0]
+            known = self.words[student] if word.isalpha() and word.islower() else self.all_words
+            return HIDDEN if _plain(word) in known else word
+
+        return _WORD.sub(erase, _EMAIL.sub(HIDDEN, unicodedata.normalize("NFC", text)))

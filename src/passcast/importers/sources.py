@@ -1,0 +1,100 @@
+"""From what the user names to batches: archives are unpacked, and formats told by their files."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from passcast.errors import UserError
+from passcast.importers.archives import DEEPEST_PATH, Unpacker, archive_name
+from passcast.importers.batch import Batch
+from passcast.importers.files import entries
+from passcast.importers.formats import FORMATS, format_of, table
+from passcast.importers.options import Options
+from passcast.progress import track
+
+DEEPEST_ARCHIVE = 3
+_DOWNLOAD = re.compile(r"submissions( ?\(\d+\)|-\d+)?")
+
+Source = Any
+"""A path, or a data frame of Polars or pandas."""
+
+
+def read_sources(sources: Sequence[Source], options: Options) -> list[Batch]:
+    batches: list[Batch] = []
+    for source in track(sources, "Reading sources"):
+        if isinstance(source, str | PathLike):
+            batches += _read_path(Path(source), options)
+        else:
+            batches.append(Batch("the data frame", options, format="table"))
+            table.read_frame(_as_polars(source), batches[-1])
+    if options.format and all(batch.format != options.format for batch in batches):
+        raise UserError(f"No source is in the format '{options.format}'.")
+    return batches
+
+
+def _as_polars(frame: Any) -> pl.DataFrame:
+    if hasattr(frame, "notna"):  # by way of Python values, which needs no PyArrow
+        frame = frame.astype(object).where(frame.notna(), None).rename(columns=str).to_dict("list")
+    return pl.DataFrame(frame, strict=False)
+
+
+def _read_path(path: Path, options: Options) -> list[Batch]:
+    if not path.exists():
+        raise UserError(f"{path} does not exist.")
+    batches = list(_Walk(options).read(path, _name_of(path), str(path)))
+    if not any(batch.format for batch in batches):
+        raise UserError(f"{path} is in none of the formats: {', '.join(FORMATS)}.")
+    return batches
+
+
+def _name_of(path: Path) -> str:
+    path = path.resolve()
+    return archive_name(path) or (path if path.is_dir() else path.parent).name
+
+
+def _only_wraps(name: str, inside: list[Path], archives: int) -> bool:
+    """`hw1.zip/assignment_42_export` is `hw1`. But every download is called `submissions.zip`."""
+    alone = len(inside) == 1 and inside[0].is_dir()
+    return alone and bool(archives or "export" in inside[0].name) and not _DOWNLOAD.fullmatch(name)
+
+
+@dataclass
+class _Walk:
+    """A folder that is no export itself stands for what it holds."""
+
+    options: Options
+    unpacker: Unpacker = field(default_factory=Unpacker)
+
+    def read(
+        self, path: Path, name: str, origin: str, folders: int = 0, archives: int = 0
+    ) -> Iterator[Batch]:
+        if folders > DEEPEST_PATH or archives > DEEPEST_ARCHIVE:
+            raise UserError(
+                f"{origin} lies over {DEEPEST_PATH} folders or {DEEPEST_ARCHIVE} archives deep."
+            )
+        if archive_name(path):
+            with tempfile.TemporaryDirectory(prefix="passcast-") as scratch:
+                self.unpacker.unpack(path, Path(scratch))
+                try:
+                    yield from self.read(Path(scratch), name, origin, folders, archives + 1)
+                except UserError as error:
+                    raise UserError(str(error).replace(scratch, origin)) from None
+            return
+        batch = Batch(origin, self.options, self.options.problem or name)
+        if found := format_of(path, self.options.format):
+            batch.format = found
+            FORMATS[found].read(path, batch)
+            yield batch
+        elif inside := entries(path):
+            for entry in track(inside, f"Reading {origin}"):
+                inner = name if _only_wraps(name, inside, archives) else _name_of(entry)
+                yield from self.read(entry, inner, f"{origin}/{entry.name}", folders + 1, archives)
+        else:
+            batch.skip(None, "not in a known format")
+            yield batch

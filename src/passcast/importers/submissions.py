@@ -1,0 +1,134 @@
+"""Joining the submissions of several batches, so that each stands once."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from passcast.course.schema import ROW
+from passcast.errors import UserError
+from passcast.importers.batch import RESULTS, Batch, nested
+
+_BATCH, _PLACE, _MARK, _NTH = "__batch__", "__place__", "__mark__", "__nth__"
+_MOMENT = ("student", "problem", "time")
+
+# An id that we made up is `auto-7`; one that was taken already becomes `ID~7`.
+GIVEN_ID = pl.col("submission").str.replace(r"^auto-\d+|~\d+$", "").replace("", None)
+HAS_OUTCOME = pl.any_horizontal(
+    pl.col("verdict", "score").is_not_null(), pl.col(RESULTS).list.len().fill_null(0) > 0
+)
+
+
+def attach_results(batches: Sequence[Batch]) -> None:
+    """Give each table of results to the submissions with its ids, the latest source's first."""
+    for source in (batch for batch in batches if "results" in batch.tables):
+        results = source.leave_out(
+            source.tables.pop("results"), pl.col("verdict").is_null(), "no verdict"
+        )
+        for batch in reversed(batches):
+            ids = batch.submissions["submission"].drop_nulls()
+            here = pl.col("submission").is_in(ids.implode()).fill_null(False)
+            joined = batch.submissions.join(
+                nested(results.filter(here)),
+                on="submission",
+                how="left",
+                maintain_order="left",
+                suffix="new",
+            )
+            batch.tables["submissions"] = joined.with_columns(
+                pl.coalesce(f"{RESULTS}new", RESULTS).alias(RESULTS)
+            ).drop(f"{RESULTS}new")
+            results = results.filter(~here)
+        source.leave_out(results, pl.lit(True), "a result for an unknown submission")
+
+
+def keep_usable(batch: Batch) -> None:
+    """Leave out repeated rows, rows with nothing to learn from, and rows that cannot be ordered."""
+    rows = batch.submissions
+    rows = batch.leave_out(rows, ~HAS_OUTCOME & pl.col("code").is_null(), "no outcome and no code")
+    if rows["submission"].drop_nulls().is_duplicated().any():
+        repeated = ~pl.struct(
+            "submission", *_MOMENT, "code", "verdict", "score"
+        ).is_first_distinct()
+        rows = batch.leave_out(
+            rows, repeated & pl.col("submission").is_not_null(), "a repeated row"
+        )
+    if rows["time"].count() and batch.format != "course":
+        rows = batch.leave_out(
+            rows, pl.col("time").is_null(), "no time, though other rows have one"
+        )
+    batch.tables["submissions"] = rows
+
+
+def merge(batches: Sequence[Batch]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The course's submissions and results."""
+    logs = [batch for batch in batches if batch.submissions.height] or batches[:1]
+    timed = {bool(batch.submissions["time"].count()): batch.origin for batch in logs}
+    if len(timed) > 1:
+        raise UserError(
+            f"{timed[True]} has times and {timed[False]} has none, so their submissions cannot be "
+            "put in order. Give both times, or import them into separate courses."
+        )
+    rows = pl.concat(
+        [
+            log.submissions.drop(ROW).with_columns(pl.lit(n).alias(_BATCH))
+            for n, log in enumerate(logs)
+        ],
+        how="diagonal_relaxed",
+    ).with_row_index(_PLACE, offset=1)
+    if len(logs) > 1:
+        rows = _without_duplicates(rows)
+    if rows["submission"].count() or rows[RESULTS].count():
+        rows = rows.with_columns(submission=_unique_id())
+    results = (
+        rows.select("submission", RESULTS)
+        .filter(pl.col(RESULTS).list.len() > 0)
+        .explode(RESULTS)
+        .unnest(RESULTS)
+        .unique(["submission", "test"], keep="last", maintain_order=True)
+    )
+    return rows.drop(_BATCH, _PLACE, RESULTS), results
+
+
+def _without_duplicates(rows: pl.DataFrame) -> pl.DataFrame:
+    """A submission that comes again keeps its place and id, and takes what the later copy knows.
+
+    Copies have the same student, problem and time, and the same id if both have one. Where the
+    time is only a date or absent, they also have the same code or, failing that and ids, the same
+    outcome. Look-alikes within one source are distinct, and pair off in order.
+    """
+    contested = (pl.col(_BATCH).min() != pl.col(_BATCH).max()).over(_MOMENT)
+    rows = rows.with_columns(contested.alias(_MARK))
+    with_ids = GIVEN_ID.is_not_null().all().over(_MOMENT)
+    verdicts = pl.col(RESULTS).list.eval(pl.element().struct["verdict"]).list.join(" ")
+    outcome = pl.concat_str("verdict", "score", verdicts, separator=" ", ignore_nulls=True)
+    on_the_clock = (pl.col("time") != pl.col("time").dt.truncate("1d")).fill_null(False)
+    mark = pl.struct(
+        id=pl.when(with_ids).then(GIVEN_ID),
+        content=pl.when(~on_the_clock).then(pl.coalesce("code", pl.when(~with_ids).then(outcome))),
+    )
+    key = (*_MOMENT, _MARK, _NTH)
+    once = (
+        rows.filter(_MARK)
+        .with_columns(mark.alias(_MARK))
+        .with_columns(pl.int_range(pl.len()).over(_BATCH, *_MOMENT, _MARK).alias(_NTH))
+        .group_by(key)
+        .agg(
+            pl.col(_PLACE, "submission").first(ignore_nulls=True),
+            pl.exclude(*key, _PLACE, "submission").last(ignore_nulls=True),
+        )
+    )
+    columns = rows.drop(_MARK).columns
+    return pl.concat([rows.filter(~pl.col(_MARK)).select(columns), once.select(columns)]).sort(
+        _PLACE
+    )
+
+
+def _unique_id() -> pl.Expr:
+    place = pl.int_range(1, pl.len() + 1)
+    made_up = pl.when(pl.col(RESULTS).list.len() > 0).then(pl.format("auto-{}", place))
+    wanted = pl.coalesce("submission", made_up)
+    return (
+        pl.when(wanted.is_first_distinct())
+        .then(wanted)
+        .otherwise(pl.format("{}~{}", wanted, place))
+    )
