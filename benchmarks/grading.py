@@ -49,8 +49,8 @@ def cpack(data, scratch):
 
 def java(data, scratch):
     course = read_course(data / "codeworkout")
-    programs, lines = that_end(course), []
-    for problem, code in programs.sample(20, seed=0).rows():
+
+    def baseline(problem, code):
         entry = course.problems.filter(problem=problem)["entry"].item()
         calls = "".join(
             f"try {{ System.out.println(new File().{entry}({given})); }} catch (Throwable t) {{}}"
@@ -58,19 +58,25 @@ def java(data, scratch):
         )
         main = f"public static void main(String[] a) {{ {calls} }}"
         source = f"import java.util.*; public class File {{ {code}\n{main} }}"
-        lines.append(f"printf %s {shlex.quote(source)} > File.java; java File.java")
-    return compare(course, programs, "java", lines, scratch)
+        return f"printf %s {shlex.quote(source)} > File.java; java File.java"
+
+    return compare(course, that_end(course), "java", baseline, 15, scratch)
 
 
 def c(data, scratch):
+    """Every eighth problem."""
     course = read_course(data / "cpack")
-    programs, lines = that_end(course).sample(600, seed=0), []
-    for problem, code in programs.head(300).rows():
+
+    def baseline(problem, code):
         flags = shlex.join(shlex.split(course.problems.filter(problem=problem)["compile_flags"][0]))
         inputs = course.tests.filter(problem=problem)["input"]
         runs = "".join(f"printf %s {shlex.quote(text)} > in; ./a.out < in; " for text in inputs)
-        lines.append(f"printf %s {shlex.quote(code)} > a.c; gcc a.c {flags} && {{ {runs} }}")
-    return compare(course, programs, "c", lines, scratch)
+        return f"printf %s {shlex.quote(code)} > a.c; gcc a.c {flags} && {{ {runs} }}"
+
+    some = that_end(course).filter(
+        pl.col("problem").is_in(course.problems["problem"][::8].implode())
+    )
+    return compare(course, some, "c", baseline, 200, scratch)
 
 
 def python(data, scratch):
@@ -91,11 +97,13 @@ def python(data, scratch):
         tests=pl.DataFrame(tests, schema=["problem", "test", "input", "expected"], orient="row"),
     )
     interpreter = LANGUAGES["python"].tool()
-    lines = [
-        "\n".join(f"{interpreter} -s -c {shlex.quote(f'{code}print(total({xs}))')}" for xs in lists)
-        for code in codes[:20]
-    ]
-    return compare(course, course.submissions.select("problem", "code"), "python", lines, scratch)
+
+    def baseline(_, code):
+        scripts = (shlex.quote(f"{code}print(total({xs}))") for xs in lists)
+        return "; ".join(f"{interpreter} -c {script}" for script in scripts)
+
+    programs = course.submissions.select("problem", "code")
+    return compare(course, programs, "python", baseline, 20, scratch)
 
 
 def that_end(course):
@@ -105,17 +113,23 @@ def that_end(course):
     return ending.select("problem", "code").unique(maintain_order=True)
 
 
-def compare(course, programs, language, baseline_lines, scratch):
-    """Programs a second: by passcast, and by a shell script with a line for each program."""
-    ours = programs.height / timed(run_programs, course, programs)
+def compare(course, programs, language, baseline_line, sample, scratch):
+    """Programs a second: by passcast, and by a shell script over a sample of the same programs."""
+    started = time.perf_counter()
+    results = run_programs(course, programs)
+    ours = programs.height / (time.perf_counter() - started)
+    # The script has no time limit, and a few programs that ended on record do not end here.
+    ended = results.filter((pl.col("verdict") != "timeout").all().over("program"))["program"]
+    chosen = programs[ended.unique().sort().sample(sample, seed=0)].rows()
     script = scratch / "baseline.sh"
-    script.write_text("\n".join(baseline_lines), encoding="utf-8")
+    lines = ["ulimit -t 5", *(baseline_line(*program) for program in chosen)]
+    script.write_text("\n".join(lines), encoding="utf-8")
     confined = Confined(("sh", "/harness/baseline.sh"), (LANGUAGES[language].tool(),), (script,))
     with tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
         printed, _ = start(confined, errors).communicate()
-        baseline = len(baseline_lines) / (time.perf_counter() - started)
-    assert printed.count(b"\n") > len(baseline_lines), "the baseline did not run its programs"
+        baseline = sample / (time.perf_counter() - started)
+    assert printed.count(b"\n") > sample, "the baseline did not run its programs"
     return {
         "programs": programs.height,
         "per_s": ours,

@@ -215,6 +215,7 @@ def test_an_input_without_an_output_expects_silence(run):
     [
         ("1\n2\n", "1\r\n2\r\n", True),
         ("1\n", "1", True),
+        ("1", "1\n", False),
         ("1 2\n", "1  2\n", False),
         ("a\n", "A\n", False),
     ],

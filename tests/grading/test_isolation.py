@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from passcast.grading import batches
+from passcast.grading.sandbox.processes import Supervisor
 from passcast.grading.sandbox.worker import Worker
 
 pytestmark = pytest.mark.xdist_group("grading")
@@ -122,6 +123,22 @@ def test_a_misdeed_affects_only_its_own_test(run, language, frame, misdeeds, ent
 def test_arguments_and_state_are_new_for_each_test(run, language, argument, code):
     found = run(language, [(argument, "1")] * 2, code, code + "\n", entry="f")
     assert [row["verdict"] for row in found] == [["pass", "pass"]] * 2
+
+
+def test_only_self_contained_java_programs_share_a_jvm(run, monkeypatch):
+    alone, run_alone = [], Supervisor.run
+    monkeypatch.setattr(Supervisor, "run", lambda *a, **k: alone.append(a) or run_alone(*a, **k))
+    for statement, shares in {
+        'System.out.printf("%s", List.of(1).stream().map(n -> n + 1).toList());': True,
+        "List.of(1).parallelStream();": False,
+        "Runnable later = System::gc;": False,
+        "new Object() { protected void finalize() {} };": False,
+        "new Thread() {};": False,
+    }.items():
+        alone.clear()
+        [found] = run("java", [("", "1")], f"int f() {{ {statement} return 1; }}", entry="f")
+        assert found["verdict"] == ["pass"]
+        assert any("passcast.Alone" in arguments[1] for arguments in alone) != shares, statement
 
 
 def test_java_programs_in_one_batch_cannot_use_each_other(run):

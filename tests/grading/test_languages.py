@@ -33,6 +33,8 @@ def test_standard_input_and_output(run, language):
 
 
 JAVA_SUMS = [
+    """static void sum(int[] xs, int[] to) { for (int x : xs) to[0] += x; }
+       int sum(int[] xs) { int[] to = {0}; sum(xs, to); return to[0]; }""",
     "int sum(int[] xs) { int s = 0; for (int x : xs) s += x; return s; }",
     """// a comment; with a semicolon
        import java.util.stream.IntStream; /* and another */ import static java.lang.Math.*;

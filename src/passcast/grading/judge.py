@@ -17,13 +17,15 @@ def judge(
     actual = run.output.decode(errors="replace")
     if run.failure:
         return run.failure, _clip(actual) or None, _clip(run.message) or None
+    comparable = len(actual) < 20 * len(expected) + 1000  # else it is not worth taking apart
     if language:
-        # A value far longer than the expected one is not worth parsing.
-        comparable = len(actual) < 20 * len(expected) + 1000
         right = actual == expected or (comparable and _same_literal(actual, expected, language))
     else:
         right = same_output(actual, expected)
-    return ("pass", None, None) if right else ("wrong", _clip(actual), None)
+    if right:
+        return "pass", None, None
+    invisible = not language and comparable and actual.split() == expected.split()
+    return "wrong", _clip(actual), "Only white space differs." if invisible else None
 
 
 def same_output(actual: str, expected: str) -> bool:

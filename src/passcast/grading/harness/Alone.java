@@ -16,7 +16,7 @@ final class Alone {
             Files.writeString(Path.of("/dev/fd/4"), value);
             Runtime.getRuntime().halt(0);
         } catch (Throwable thrown) {
-            errors.println(thrown instanceof OutOfMemoryError ? "OutOfMemoryError" : Program.describe(thrown));
+            errors.println(Program.describe(thrown));
             Runtime.getRuntime().halt(1);
         }
     }

@@ -34,7 +34,8 @@ final class Bundle {
     /** Whatever class they are called on, these block, use other threads, or run later. */
     private static final Pattern NEVER_SHARED = Pattern.compile("wait|finalize|parallel\\w*");
 
-    private static final int TEXT = 1, LONG = 5, DOUBLE = 6, CLASS = 7, FIELD = 9, INTERFACE_METHOD = 11;
+    private static final int TEXT = 1, LONG = 5, DOUBLE = 6, CLASS = 7, STRING = 8, FIELD = 9,
+        INTERFACE_METHOD = 11, HANDLE = 15, METHOD_TYPE = 16;
 
     boolean mayShare = true;
     private boolean keepsState;
@@ -86,8 +87,9 @@ final class Bundle {
                     out.writeLong(in.readLong());
                     index++;
                 }
-                case CLASS, 8, 16, 19, 20 -> out.writeShort(first[index] = in.readUnsignedShort());
-                case 15 -> out.write(in.readNBytes(3));
+                case CLASS, STRING, METHOD_TYPE ->
+                    out.writeShort(first[index] = in.readUnsignedShort());
+                case HANDLE -> out.write(in.readNBytes(3));
                 default -> {
                     out.writeShort(first[index] = in.readUnsignedShort());
                     out.writeShort(second[index] = in.readUnsignedShort());

@@ -58,9 +58,9 @@ final class Compiler {
             watch.end();
             Wire.write(Wire.replies, "done");
             for (Source source : sources) {
-                Bundle bundle = new Bundle(source.failed() ? Map.of() : source.classes, source.home);
-                List<Object> reply = new ArrayList<>(List.of(bundle.pack(), bundle.mayShare ? "1" : ""));
-                reply.addAll(List.of(source.errors));
+                Bundle bundle = new Bundle(source.classes, source.home);
+                List<Object> reply = new ArrayList<>(List.of(source.errors));
+                reply.addAll(0, List.of(bundle.pack(), bundle.mayShare ? "1" : ""));
                 Wire.write(Wire.replies, reply.toArray());
             }
             Wire.replies.flush();
@@ -75,10 +75,11 @@ final class Compiler {
         left.addAll(tests);
         Pass parsing = new Pass(left);
         Iterator<? extends CompilationUnitTree> units = parsing.task.parse().iterator();
+        SourcePositions positions = Trees.instance(parsing.task).getSourcePositions();
         parsing.blame();
         for (Source source : sources) {
             CompilationUnitTree unit = units.next();
-            if (!source.failed()) source.prepare(unit, Trees.instance(parsing.task).getSourcePositions());
+            if (!source.failed()) source.prepare(unit, positions);
             for (int n = 0; n < tests.size(); n++) {
                 if (tests.get(n).failed() && source.errors[n].isEmpty()) {
                     source.errors[n] = "The test's input is not a Java argument list.";
@@ -93,7 +94,7 @@ final class Compiler {
             left.forEach(Source::addTests);
             Pass compiling = new Pass(left);
             if (compiling.task.call()) return;
-            if (!compiling.blame()) throw new IllegalStateException("javac failed without a reason");
+            if (!compiling.blame()) throw new IllegalStateException("javac gave no reason");
         }
     }
 
@@ -103,14 +104,16 @@ final class Compiler {
         final JavacTask task;
 
         Pass(List<Source> sources) {
-            task = (JavacTask) JAVAC.getTask(Writer.nullWriter(), IN_MEMORY, found, OPTIONS, null, sources);
+            Writer nowhere = Writer.nullWriter();
+            task = (JavacTask) JAVAC.getTask(nowhere, IN_MEMORY, found, OPTIONS, null, sources);
         }
 
         /** Hand each error to its source, and say whether there was any. */
         boolean blame() {
             Map<Source, List<Diagnostic<? extends JavaFileObject>>> errors = new HashMap<>();
             for (var error : found.getDiagnostics()) {
-                if (error.getKind() == Diagnostic.Kind.ERROR && error.getSource() instanceof Source source) {
+                if (error.getKind() != Diagnostic.Kind.ERROR) continue;
+                if (error.getSource() instanceof Source source) {
                     errors.computeIfAbsent(source, key -> new ArrayList<>()).add(error);
                 }
             }

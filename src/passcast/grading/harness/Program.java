@@ -59,7 +59,9 @@ final class Program {
         if (value == null) return "null";
         if (value instanceof CharSequence) return quoted(value.toString(), '"');
         if (value instanceof Character) return quoted(value.toString(), '\'');
-        if (value instanceof Enum<?> e) return e.getDeclaringClass().getSimpleName() + "." + e.name();
+        if (value instanceof Enum<?> constant) {
+            return constant.getDeclaringClass().getSimpleName() + "." + constant.name();
+        }
         List<Object> parts = new ArrayList<>();
         Class<?> type = value.getClass();
         String open, close = ")";
@@ -72,7 +74,7 @@ final class Program {
             parts.addAll(items);
         } else if (value instanceof Map<?, ?> map) {
             open = "Map.of(";
-            for (var pair : map.entrySet()) Collections.addAll(parts, pair.getKey(), pair.getValue());
+            map.forEach((key, item) -> Collections.addAll(parts, key, item));
         } else if (type.getClassLoader() == loader) {
             open = "new " + type.getSimpleName() + "(";
             for (Field field : type.getDeclaredFields()) {

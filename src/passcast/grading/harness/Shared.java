@@ -32,7 +32,8 @@ final class Shared {
                     value = program.run(Wire.text(request.get(n)));
                 } catch (Throwable thrown) {
                     // These two can be an earlier program's doing, and can harm a later one.
-                    boolean unsure = thrown instanceof OutOfMemoryError || thrown instanceof LinkageError;
+                    boolean unsure =
+                        thrown instanceof OutOfMemoryError || thrown instanceof LinkageError;
                     ending = unsure ? "unsure" : "error";
                     try {
                         message = Program.describe(thrown); // runs the program's own getMessage
@@ -41,12 +42,15 @@ final class Shared {
                     }
                 }
                 double used = watch.end();
-                if (ending.equals("unsure") || value.length() > OUTPUT_BYTES) Wire.giveUp("unsure", "", "", 0);
+                if (ending.equals("unsure") || value.length() > OUTPUT_BYTES) {
+                    Wire.giveUp("unsure", "", "", 0);
+                }
                 if (printed.overflowed || used > limit) {
                     ending = printed.overflowed ? "error" : "timeout";
                     message = printed.overflowed ? "The program wrote too much." : "";
                 }
-                Wire.write(Wire.replies, ending, isCall ? value : printed.kept.toByteArray(), message, used);
+                Object output = isCall ? value : printed.kept.toByteArray();
+                Wire.write(Wire.replies, ending, output, message, used);
             }
             Wire.replies.flush();
         }

@@ -31,7 +31,7 @@ final class Source extends SimpleJavaFileObject {
     private final int bodyStart;
     private final int[] testStarts;
     private String text, beforeTests, afterTests;
-    private MethodTree method;
+    private final List<MethodTree> overloads = new ArrayList<>();
 
     /** Without an entry, the tests run `main`. */
     Source(String code, String entry, List<String> calls) {
@@ -95,7 +95,8 @@ final class Source extends SimpleJavaFileObject {
                     : null;
                 if (body != null) {
                     insertions.put((int) positions.getStartPosition(unit, body), "{$check();");
-                    insertions.merge((int) positions.getEndPosition(unit, body), "}", String::concat);
+                    int end = (int) positions.getEndPosition(unit, body);
+                    insertions.merge(end, "}", String::concat);
                 }
                 return super.scan(tree, none);
             }
@@ -105,7 +106,7 @@ final class Source extends SimpleJavaFileObject {
         if (wrapper.getMembers().stream().allMatch(member -> member instanceof ClassTree)) {
             edited.replace(bodyStart, bodyStart + OPEN.length(), " ".repeat(OPEN.length()));
             edited.setLength(text.length() - 1);
-        } else if (isStatic(method.getModifiers())) {
+        } else if (entryIsStatic()) {
             // A class written beside a static method must be usable from it.
             for (Tree member : wrapper.getMembers()) {
                 if (member instanceof ClassTree helper && !isStatic(helper.getModifiers())) {
@@ -125,15 +126,19 @@ final class Source extends SimpleJavaFileObject {
     private ClassTree findOwner(ClassTree type, String name) {
         for (Tree member : type.getMembers()) {
             if (member instanceof MethodTree found && found.getName().contentEquals(name)) {
-                method = found;
-                return type;
+                overloads.add(found);
             }
         }
+        if (!overloads.isEmpty()) return type;
         for (Tree member : type.getMembers()) {
             ClassTree owner = member instanceof ClassTree inner ? findOwner(inner, name) : null;
             if (owner != null) return owner;
         }
         return null;
+    }
+
+    private boolean entryIsStatic() {
+        return overloads.stream().allMatch(method -> isStatic(method.getModifiers()));
     }
 
     private static boolean isStatic(ModifiersTree modifiers) {
@@ -142,8 +147,10 @@ final class Source extends SimpleJavaFileObject {
 
     /** Write a method `$testN` for each test that has not failed to compile. */
     void addTests() {
-        boolean isVoid = method.getReturnType() instanceof PrimitiveTypeTree type
-            && type.getPrimitiveTypeKind() == TypeKind.VOID;
+        MethodTree method = overloads.get(0);
+        boolean isVoid = overloads.stream().allMatch(overload ->
+            overload.getReturnType() instanceof PrimitiveTypeTree type
+                && type.getPrimitiveTypeKind() == TypeKind.VOID);
         boolean takesArguments = entry.isEmpty() && !method.getParameters().isEmpty();
         StringBuilder whole = new StringBuilder(beforeTests);
         for (int test = 0; test < errors.length; test++) {
@@ -151,7 +158,7 @@ final class Source extends SimpleJavaFileObject {
             if (!errors[test].isEmpty()) continue;
             String arguments = takesArguments ? "new String[0]" : calls.get(test);
             String call = method.getName() + "(" + arguments + ");";
-            whole.append(isStatic(method.getModifiers()) ? "static " : "")
+            whole.append(entryIsStatic() ? "static " : "")
                 .append("Object $test" + test + "() throws Throwable {")
                 .append(isVoid ? call + "return null;}" : "return " + call + "}");
         }
@@ -165,7 +172,8 @@ final class Source extends SimpleJavaFileObject {
         List<String> lines = code.lines().toList(), own = new ArrayList<>();
         for (var error : found) {
             String message = error.getMessage(Locale.ROOT).replace(home + ".", "");
-            long position = error.getPosition(), line = Math.min(error.getLineNumber(), lines.size());
+            long position = error.getPosition();
+            long line = Math.min(error.getLineNumber(), lines.size());
             if (testStarts[0] <= position && position < testStarts[errors.length]) {
                 int test = 0;
                 while (position >= testStarts[test + 1]) test++;

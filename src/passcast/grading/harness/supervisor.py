@@ -14,7 +14,6 @@ import resource
 import signal
 import time
 from contextlib import suppress
-from typing import NoReturn
 
 import python_runner  # type: ignore[import-not-found]  # beside this file in the sandbox
 
@@ -42,7 +41,7 @@ def main() -> None:
     cap(resource.RLIMIT_STACK, 8 << 20)
     cap(resource.RLIMIT_CORE, 0)
     os.closerange(3, 1 << 16)
-    for _ in (3, 4):  # keeps these numbers free for `become`
+    for _ in (3, 4):  # keeps these numbers free for `start`
         os.open(os.devnull, os.O_RDONLY)
     gc.freeze()
     clean = scratch_state()
@@ -58,10 +57,15 @@ def serve(clean: object) -> None:
     printed, result = (null, output) if returns == "1" else (output, null)
     files = [stdin, printed, errors, program, result]
     before = reaped_seconds()
-    child = os.fork()
-    if not child:
-        become(command, files, reserves_memory == "1")
-    ending = watch(child, float(seconds), before)
+    # Early warnings, which a child could lift. `watch` and the scratch folder's size stand behind.
+    soft_cap(resource.RLIMIT_FSIZE, OUTPUT_BYTES)
+    soft_cap(resource.RLIMIT_DATA, None if reserves_memory == "1" else 2 * MEMORY_BYTES)
+    try:
+        ending = watch(start(command, files), float(seconds), before)
+    except OSError as error:
+        ending = "127"
+        os.write(errors, str(error).encode())
+    soft_cap(resource.RLIMIT_FSIZE, None)
     with suppress(ProcessLookupError):
         os.kill(-1, signal.SIGKILL)
     with suppress(ChildProcessError):
@@ -78,23 +82,22 @@ def serve(clean: object) -> None:
         os.close(file)
 
 
-def become(command: list[str], files: list[int], reserves_memory: bool) -> NoReturn:
-    """In the child: take the files as numbers 0 to 4, accept the limits, and run the command."""
+def start(command: list[str], files: list[int]) -> int:
+    """Start a child that has the files as numbers 0 to 4, and return its id."""
+    if command[0] != "python":
+        moves = [(os.POSIX_SPAWN_DUP2, file, number) for number, file in enumerate(files)]
+        return os.posix_spawnp(command[0], command, os.environ, file_actions=moves, setsigmask=[])
+    if child := os.fork():
+        return child
+    status = 1
     try:
         for number, file in enumerate(files):
             os.dup2(file, number)
         os.closerange(len(files), max(files) + 1)
-        cap(resource.RLIMIT_FSIZE, OUTPUT_BYTES)
-        if not reserves_memory:
-            cap(resource.RLIMIT_DATA, 2 * MEMORY_BYTES)
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
-        if command[0] == "python":
-            os._exit(python_runner.main(*command[1:]))
-        os.execvp(command[0], command)
-    except OSError as error:
-        os.write(2, str(error).encode())
+        status = python_runner.main(*command[1:])
     finally:
-        os._exit(127)
+        os._exit(status)
 
 
 def watch(child: int, seconds: float, before: float) -> str:
@@ -154,9 +157,14 @@ def scratch_state() -> object:
 
 
 def cap(limit: int, value: int) -> None:
-    ceiling = resource.getrlimit(limit)[1]
-    value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-    resource.setrlimit(limit, (value, value))
+    with suppress(ValueError):  # the machine's own limit is lower
+        resource.setrlimit(limit, (value, value))
+
+
+def soft_cap(limit: int, value: int | None) -> None:
+    hard = resource.getrlimit(limit)[1]
+    with suppress(ValueError):
+        resource.setrlimit(limit, (value or hard, hard))
 
 
 def read(size: int) -> bytes:
@@ -185,7 +193,7 @@ def receive_file() -> int:
 
 
 def send_file(file: int) -> None:
-    size, sent = os.fstat(file).st_size, 0
+    size, sent = min(os.fstat(file).st_size, OUTPUT_BYTES), 0
     os.write(REPLIES, size.to_bytes(4))
     while sent < size:
         sent += os.sendfile(REPLIES, file, sent, size - sent)

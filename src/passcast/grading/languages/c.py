@@ -13,6 +13,8 @@ from passcast.grading.languages.interface import (
 )
 from passcast.grading.sandbox.processes import PROGRAM, RESULT, Run, supervisor
 
+_QUICK_LINKING = ("-fuse-ld=gold", "-fno-use-linker-plugin", "-Wl,--no-map-whole-files")
+
 
 class C(Language):
     compiler, dialect, file_name = "gcc", "c", "main.c"
@@ -23,9 +25,9 @@ class C(Language):
 
     def run(self, programs: Sequence[str], task: Task) -> Iterator[Iterable[Run]]:
         compiler = self.tool()
-        command = [str(compiler), "-pipe", "-fmax-errors=5", "-x", self.dialect, PROGRAM]
-        if shutil.which("ld.gold", path=compiler.parent):  # links in a third of the time
-            command.append("-fuse-ld=gold")
+        command = [str(compiler), "-fmax-errors=5", "-x", self.dialect, PROGRAM]
+        if shutil.which("ld.gold", path=compiler.parent):
+            command += _QUICK_LINKING
         command += ["-x", "none", *task.flags, "-lm", "-o", RESULT]
         sanitized = any(flag.startswith("-fsanitize") for flag in task.flags)
         with supervisor(compiler) as sandbox:
