@@ -1,8 +1,8 @@
 """Bugs: groups of failing programs that fail alike and are built alike.
 
-The distance between two programs blends the Jaccard distance of their failures (each test, with how
-it failed and what it gave) and the share of their tokens that do not line up. Groups come from average linkage, and
-a further program joins the nearest group by the same rule.
+The distance between two programs blends the Jaccard distance of their symptoms (each failed test,
+with how it failed and what it gave) and the share of their tokens that do not line up. Groups come
+from average linkage, and a further program joins the nearest group by the same rule.
 """
 
 import re
@@ -122,7 +122,9 @@ class BugCatalogue:
         """From each of these programs to each of the sample."""
         built = process.cdist(shapes, self.shapes, scorer=Indel.normalized_distance)
         fails = np.array([[len(a ^ b) / len(a | b) for b in self.symptoms] for a in symptoms])
-        return STRUCTURE_WEIGHT * built + (1 - STRUCTURE_WEIGHT) * fails.reshape(built.shape)
+        return np.asarray(
+            STRUCTURE_WEIGHT * built + (1 - STRUCTURE_WEIGHT) * fails.reshape(built.shape)
+        )
 
     @cached_property
     def _accepted_words(self) -> dict[str, float]:
@@ -133,7 +135,7 @@ class BugCatalogue:
         group, spread = self.sample[inside], self.distances[:, inside].mean(1)
         alike = Counter(self.symptoms[row] for row in inside)
         central = min(inside, key=lambda row: (-alike[self.symptoms[row]], spread[row]))
-        typical = self.sample.row(central, named=True)
+        typical = self.sample.row(int(central), named=True)
         own, accepted = _word_shares(group), self._accepted_words
         gaps = {word: own.get(word, 0) - accepted.get(word, 0) for word in sorted(own | accepted)}
         words = sorted(gaps, key=lambda word: -abs(gaps[word])) if accepted else []
@@ -181,31 +183,26 @@ def bug_chances(bugs: list[Bug], forecasts: pl.DataFrame) -> pl.DataFrame:
     whose tests the student stands furthest below the others in `forecasts`.
     """
     fails = forecasts.select("student", "test", fail=1 - pl.col("probability"))
-    tests = fails["test"].drop_nulls().unique().to_list()
-    kinds = [(bug.rank, bug.share_of_failures, bug.failed or [None]) for bug in bugs]
-    kinds.append((0, 1 - sum(bug.share_of_failures for bug in bugs), tests or [None]))  # any other
-    schema = pl.Schema({"rank": pl.Int64, "share": pl.Float64, "test": pl.List(pl.String)})
-    tilt = (pl.col("on_tests") / pl.col("on_tests").mean().over("rank")).fill_nan(1).fill_null(1)
-    weight = pl.col("share") * tilt
-    kinds_table = pl.DataFrame(kinds, schema, orient="row")
-    on_tests = (
-        kinds_table.explode("test")
-        .join(fails, on="test")
-        .group_by("student", "rank")
-        .agg(on_tests=pl.col("fail").mean())
-    )
-    return (
-        fails.filter(pl.col("test").is_null())
-        .join(kinds_table.drop("test"), how="cross", maintain_order="left_right")
-        .join(on_tests, on=["student", "rank"], how="left", maintain_order="left")
-        .with_columns(weight=weight)
-        .select(
-            "student",
-            "rank",
-            chance=pl.col("fail") * pl.col("weight") / pl.sum("weight").over("student"),
+    whole, tests = fails.filter(pl.col("test").is_null()), fails.drop_nulls("test")
+
+    def tilt(rows: pl.DataFrame) -> pl.Series:
+        own = rows.group_by("student").agg(own=pl.mean("fail"))
+        means = whole.join(own, on="student", how="left", maintain_order="left")
+        return means.select(pl.col("own") / pl.mean("own")).to_series().fill_nan(1).fill_null(1)
+
+    weights = [
+        b.share_of_failures * tilt(tests.filter(pl.col("test").is_in(b.failed))) for b in bugs
+    ]
+    others = (1 - sum(bug.share_of_failures for bug in bugs)) * tilt(tests)
+    total = sum(weights, others)
+    parts = [
+        whole.select(
+            "student", rank=pl.lit(bug.rank, pl.Int64), chance=whole["fail"] * weight / total
         )
-        .filter(pl.col("rank") > 0)
-    )
+        for bug, weight in zip(bugs, weights, strict=True)
+    ]
+    schema = {"student": pl.String, "rank": pl.Int64, "chance": pl.Float64}
+    return pl.concat([pl.DataFrame(schema=schema), *parts])
 
 
 def _sample(rows: pl.DataFrame) -> pl.DataFrame:

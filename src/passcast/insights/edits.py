@@ -150,7 +150,7 @@ class Edit:
         return Program(code, program.language) if sound else None
 
     def _names_in(self, program: Program, places: dict[int, int]) -> dict[str, str]:
-        """What the program calls each variable of this edit; empty where it has no such variable."""
+        """What the program calls each variable of this edit; empty where it has none such."""
         pairs = Counter(
             (self.before.tokens[theirs].text, program.tokens[own].text)
             for theirs, own in places.items()

@@ -112,7 +112,7 @@ class HintBook:
                 return Hint(
                     problem=problem,
                     diff=edit.diff,
-                    patched=patched and patched.source,
+                    patched=patched.source if patched else None,
                     same_tests=same_tests,
                     similarity=similarity,
                     peers=len({fix.student for fix, _ in similar}),

@@ -1,14 +1,14 @@
 """Mastery: a concept's mastery is the mean forecast over its problems."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from passcast.concepts import Graph, graph_of
 from passcast.course import Course
 from passcast.errors import UserError
+from passcast.insights.syllabus import Syllabus, prerequisites
 from passcast.insights.work import known, tried
-from passcast.methods import Model
+from passcast.methods import Model, Probabilities
 from passcast.progress import track
 
 QUERIES_AT_ONCE = 500_000
@@ -64,54 +64,28 @@ def mastery_at(
     model: Model, course: Course, moments: pl.DataFrame, concepts: pl.DataFrame
 ) -> pl.DataFrame:
     """Mastery at each row of student and step, over the given rows of problem and concept."""
-    parts = [
-        mean_by_concept(forecast_all(model, course, batch, concepts["problem"]), concepts)
-        for batch in batches(moments, concepts.height, "Mastery")
-    ]
-    return pl.concat([pl.DataFrame(schema=SCHEMA), *parts])
-
-
-def batches(moments: pl.DataFrame, problems: int, label: str) -> Iterable[pl.DataFrame]:
-    """Slices of the moments, small enough that a forecast of every problem fits in memory."""
-    return track(list(moments.iter_slices(QUERIES_AT_ONCE // (problems + 1) + 1)), label)
+    syllabus, parts = Syllabus.of(concepts), [pl.DataFrame(schema=SCHEMA)]
+    for batch, chances in forecast_all(model, course, moments, syllabus.problems):
+        rows = batch.join(syllabus.concepts.to_frame(), how="cross", maintain_order="left_right")
+        parts.append(rows.with_columns(mastery=syllabus.means(chances).ravel()))
+    return pl.concat(parts)
 
 
 def forecast_all(
     model: Model, course: Course, moments: pl.DataFrame, problems: pl.Series
-) -> pl.DataFrame:
-    """Each problem as a whole, at each row of student and step."""
-    queries = moments.select("student", seen="step", test=pl.lit(None, pl.String)).join(
-        problems.unique(maintain_order=True).to_frame(), how="cross", maintain_order="left_right"
-    )
-    return model.forecast(course.of_students(moments["student"].unique()), queries)
-
-
-def mean_by_concept(forecasts: pl.DataFrame, concepts: pl.DataFrame) -> pl.DataFrame:
-    return (
-        forecasts.join(concepts, on="problem", maintain_order="left_right")
-        .group_by("student", pl.col("seen").alias("step"), "concept", maintain_order=True)
-        .agg(mastery=pl.col("probability").mean())
-    )
-
-
-def prerequisites(course: Course, graph: Graph | None = None) -> pl.DataFrame:
-    """concept and prerequisite, both in the course's own names.
-
-    A prerequisite that the course has no problem on is replaced by its own prerequisites.
-    """
-    graph = graph or graph_of(course)
-    names: dict[str | None, list[str]] = {}
-    for name in course.concepts["concept"].unique(maintain_order=True):
-        names.setdefault(graph.node(name), []).append(name)
-    edges = []
-    for node in filter(None, names):
-        waiting = list(graph.prerequisites(node))
-        for earlier in waiting:
-            if earlier in names:
-                edges += [(name, needed) for name in names[node] for needed in names[earlier]]
-            else:
-                waiting += [p for p in graph.prerequisites(earlier) if p not in waiting]
-    return pl.DataFrame(edges, dict.fromkeys(["concept", "prerequisite"], pl.String), orient="row")
+) -> Iterator[tuple[pl.DataFrame, Probabilities]]:
+    """Slices of the rows of student and step, each with its chances by row and problem."""
+    batches = list(moments.iter_slices(QUERIES_AT_ONCE // (problems.len() + 1) + 1))
+    for batch in track(batches, "Forecasting every problem"):
+        students = batch["student"].unique()
+        theirs = (
+            course if students.len() == course.students.height else course.of_students(students)
+        )
+        queries = batch.select("student", seen="step", test=pl.lit(None, pl.String)).join(
+            problems.to_frame(), how="cross", maintain_order="left_right"
+        )
+        chances = model.forecast(theirs, queries)["probability"].to_numpy()
+        yield batch, chances.reshape(batch.height, problems.len())
 
 
 def reteach(course: Course, levels: pl.DataFrame, coming: Iterable[str] = ()) -> pl.DataFrame:

@@ -1,22 +1,20 @@
 """What to practise next."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from passcast.concepts import Graph
 from passcast.course import Course
 from passcast.errors import UserError
-from passcast.insights.knowledge import (
-    batches,
-    forecast_all,
-    mean_by_concept,
-    prerequisites,
-    present,
-)
-from passcast.insights.work import known, tried
-from passcast.methods import Model
+from passcast.insights.knowledge import forecast_all, present
+from passcast.insights.syllabus import Syllabus, places, prerequisites
+from passcast.insights.work import known
+from passcast.methods import Model, Probabilities
+
+Flags = NDArray[np.bool_]
 
 NEAR = 0.1
 """A forecast this close to the chosen chance counts as near it."""
@@ -42,7 +40,6 @@ def recommend(
     chance: float = 0.7,
     count: int = 5,
     problems: Iterable[str] | None = None,
-    graph: Graph | None = None,
 ) -> pl.DataFrame:
     """Up to `count` untried problems for each student, from among `problems`, with reasons.
 
@@ -52,81 +49,70 @@ def recommend(
     """
     if not 0 < chance < 1 or count < 1:
         raise UserError("The chance must lie between 0 and 1, and the count must be 1 or more.")
-    offered = pl.col("problem").is_in(known(course, "problem", problems))
-    needs, done = prerequisites(course, graph), tried(course)
-    parts = [pl.DataFrame(schema=SCHEMA)]
-    for batch in batches(present(course, students), course.problems.height, "Recommending"):
-        forecasts = forecast_all(model, course, batch, course.problems["problem"])
-        untried = forecasts.filter(offered).join(done, on=["student", "problem"], how="anti")
-        standing = _standing(course, mean_by_concept(forecasts, course.concepts), done, needs)
-        best = _ranked(course, untried, standing, chance).filter(pl.col("rank") <= count)
-        best = batch.join(best, on="student", maintain_order="left_right").join(
-            course.problems.select("problem", "title"), on="problem", maintain_order="left"
+    coach = _Coach(course, GOALS[model.target], chance, count)
+    catalogue = coach.syllabus.problems
+    offered = np.ones(catalogue.len(), dtype=bool)
+    if problems is not None:
+        offered = catalogue.is_in(known(course, "problem", problems)).to_numpy()
+    taken, solves = places(course.steps["problem"], catalogue), course.steps["solved"].to_numpy()
+    owners, rows = course.steps["student"], []
+    for batch, chances in forecast_all(model, course, present(course, students), catalogue):
+        starts = owners.search_sorted(batch["student"], "left")
+        for (student, steps), start, own in zip(batch.rows(), starts, chances, strict=True):
+            theirs = slice(start, start + steps)
+            tried, solved = np.zeros((2, catalogue.len()), dtype=bool)
+            tried[taken[theirs]] = solved[taken[theirs][solves[theirs]]] = True
+            picks = coach.choose(own, tried, solved, offered & ~tried)
+            rows += [(student, rank, *pick) for rank, pick in enumerate(picks, start=1)]
+    return pl.DataFrame(rows, SCHEMA, orient="row")
+
+
+class _Coach:
+    def __init__(self, course: Course, goal: str, chance: float, count: int) -> None:
+        self.goal, self.chance, self.count = goal, chance, count
+        self.syllabus = Syllabus.of(course.concepts, course.problems["problem"])
+        self.titles = course.problems["title"]
+        concepts, edges = self.syllabus.concepts, prerequisites(course)
+        self.needs = np.zeros((concepts.len(), concepts.len()), dtype=bool)
+        self.needs[places(edges["concept"], concepts), places(edges["prerequisite"], concepts)] = (
+            True
         )
-        why = [_reason(row, GOALS[model.target]) for row in best.iter_rows(named=True)]
-        parts.append(best.with_columns(reason=pl.Series(why, dtype=pl.String)).select(*SCHEMA))
-    return pl.concat(parts)
 
+    def choose(
+        self, chances: Probabilities, tried: Flags, solved: Flags, open_: Flags
+    ) -> Iterator[tuple[Any, ...]]:
+        """One student's picks, from arrays with an entry for each problem."""
+        covers, names = self.syllabus.covers, self.syllabus.concepts
+        levels = self.syllabus.means(chances)
+        shaky = (levels < MASTERED) & (2 * covers[solved].sum(0) < covers[tried].sum(0).clip(1))
+        ready = open_ & ~covers[:, self.needs[:, shaky].any(1)].any(1)
+        candidates = np.flatnonzero(ready if ready.any() else open_)
+        gaps = np.abs(chances - self.chance)
+        candidates = candidates[np.argsort(gaps[candidates], kind="stable")]
 
-def _standing(
-    course: Course, levels: pl.DataFrame, done: pl.DataFrame, needs: pl.DataFrame
-) -> pl.DataFrame:
-    """Per student and concept: mastery, its place from the weakest, and a missing prerequisite."""
-    key = ["student", "concept"]
-    record = (
-        done.join(levels, on="student", how="semi")
-        .join(course.concepts, on="problem")
-        .group_by(key)
-        .agg(solved=pl.col("solved").mean())
-    )
-    shaky = levels.join(record, on=key, how="left").filter(
-        pl.col("mastery") < MASTERED, pl.col("solved").fill_null(0) < 0.5
-    )
-    missing = (
-        needs.join(shaky.select("student", prerequisite="concept"), on="prerequisite")
-        .group_by(key)
-        .agg(missing=pl.col("prerequisite").min())
-    )
-    return levels.join(missing, on=key, how="left").with_columns(
-        place=pl.col("mastery").rank("min").over("student"),
-        concepts=pl.len().over("student"),
-        builds=pl.col("concept").is_in(needs["concept"].implode()),
-    )
-
-
-def _ranked(
-    course: Course, untried: pl.DataFrame, standing: pl.DataFrame, chance: float
-) -> pl.DataFrame:
-    """The candidates in order, each with its weakest concept."""
-    key = ["student", "problem"]
-    weakest = (
-        untried.select(key)
-        .join(course.concepts, on="problem")
-        .join(standing.drop("step"), on=["student", "concept"])
-        .sort("mastery", "concept")
-        .group_by(key)
-        .agg(pl.exclude("missing").first(), pl.col("missing").min())
-    )
-    ready, gap = pl.col("missing").is_null(), (pl.col("probability") - chance).abs()
-    return (
-        untried.join(weakest, on=key, how="left")
-        .filter(ready | ~ready.any().over("student"))
-        .sort(gap, "problem")
-        .with_columns(turn=pl.int_range(pl.len()).over("student", "concept"))
-        .sort(gap.clip(NEAR), pl.col("concept").is_null(), "turn", "mastery", gap, "problem")
-        .with_columns(rank=pl.int_range(1, pl.len() + 1).over("student"))
-    )
-
-
-def _reason(row: dict[str, Any], goal: str) -> str:
-    said = [f"The chance of {goal} is {row['probability']:.0%}."]
-    if row["concept"]:
-        said.append(
-            f"It works on {row['concept']} (mastery {row['mastery']:.0%}, "
-            f"number {row['place']} of {row['concepts']} from the weakest)."
+        # A problem counts for its weakest concept; one without concepts comes after them all.
+        weakest_first = np.argsort(levels, kind="stable")
+        place = np.c_[covers[candidates][:, weakest_first], np.ones(len(candidates), bool)].argmax(
+            1
         )
-    if row["missing"]:
-        said.append(f"Revise {row['missing']} first: no untried problem has its prerequisites met.")
-    elif row["builds"]:
-        said.append("Its prerequisites are in place.")
-    return " ".join(said)
+        turn = (pl.Series(place).rank("ordinal") - pl.Series(place).rank("min")).to_numpy()
+        order = np.lexsort((place, turn, place == len(levels), gaps[candidates].clip(NEAR)))
+        for pick in order[: self.count]:
+            problem, concept, level = int(candidates[pick]), None, None
+            said = [f"The chance of {self.goal} is {chances[problem]:.0%}."]
+            if place[pick] < len(levels):
+                weakest = int(weakest_first[place[pick]])
+                concept, level = names[weakest], levels[weakest]
+                said.append(
+                    f"It works on {concept} (mastery {level:.0%}, "
+                    f"number {place[pick] + 1} of {len(levels)} from the weakest)."
+                )
+            needed = self.needs[covers[problem]].any(0)
+            if missing := names.filter(needed & shaky).to_list():
+                said.append(
+                    f"Nothing left has its prerequisites in place: revise {', '.join(missing)}."
+                )
+            elif needed.any():
+                said.append("Its prerequisites are in place.")
+            name, title = self.syllabus.problems[problem], self.titles[problem]
+            yield name, title, chances[problem], concept, level, " ".join(said)

@@ -127,7 +127,7 @@ def _smallest_cover(fails: NDArray[np.bool_]) -> NDArray[np.bool_]:
     costs = 1 + np.arange(tests) / tests**2  # of equally small sets, the one with earlier tests
     best = milp(
         costs,
-        integrality=np.ones(tests),
+        integrality=np.ones(tests, dtype=int),
         bounds=Bounds(0, 1),
         constraints=LinearConstraint(wrong.astype(float), lb=1),
         options={"time_limit": SOLVER_SECONDS},

@@ -17,16 +17,7 @@ from passcast.course import Course
 from passcast.evaluation import calibration_bins, paired_difference, score, score_groups
 from passcast.insights.reasons import counted
 from passcast.progress import log
-from passcast.report.chances import (
-    IS_WHOLE,
-    KEY,
-    Fitters,
-    fit_both,
-    fitters,
-    forecast_both,
-    happened,
-    untried,
-)
+from passcast.report.chances import IS_WHOLE, KEY, Forecaster, forecast_both, happened, untried
 from passcast.report.situation import Situation, latest_problems, positions, problems_of, rewind
 from passcast.terms import Target
 
@@ -75,11 +66,15 @@ def takers(course: Course, problems: list[str]) -> dict[str, int]:
 
 
 def backtests(
-    situation: Situation, how: Fitters, ranked_by: Target, seed: int, shown: pl.DataFrame | None
+    situation: Situation,
+    tested: Forecaster,
+    ranked_by: Target,
+    seed: int,
+    shown: pl.DataFrame | None,
 ) -> list[Backtest]:
     """One for each kind of problem in the report.
 
-    `shown` holds the report's own forecasts if they count: it looks back, and they are out of sample.
+    `shown` holds the report's own forecasts, where it looks back and they are out of sample.
     """
     before, counts = situation.before, takers(situation.before, situation.problems)
     kinds: dict[Kind, list[str]] = {}
@@ -87,8 +82,8 @@ def backtests(
         kinds.setdefault("seen" if count >= ENOUGH else "new", []).append(problem)
     found = []
     for kind, problems in kinds.items():
-        trials = _rehearsals(situation, kind, problems, how, seed)
-        if shown is not None:
+        trials = _rehearsals(situation, kind, problems, tested, seed)
+        if shown is not None and before.steps.height:
             trials = chain([_beside(shown, before, happened(situation.course, problems))], trials)
         wanted = 1 if before.steps.height > LARGE else ROUNDS
         useful = islice((trial for trial in trials if trial.height), wanted)
@@ -102,7 +97,7 @@ def backtests(
 
 
 def _rehearsals(
-    situation: Situation, kind: Kind, problems: list[str], how: Fitters, seed: int
+    situation: Situation, kind: Kind, problems: list[str], tested: Forecaster, seed: int
 ) -> Iterator[pl.DataFrame]:
     """Each looks as many assignments ahead as the report does."""
     course = situation.before
@@ -116,7 +111,7 @@ def _rehearsals(
         if kind == "seen" and course.steps.height > LARGE and not course.assignments:
             rehearsed = rehearsed + _taken_later(course, past, rehearsed)
         log.info("Backtesting on %s", counted(len(students), "student"))
-        ours = forecast_both(fit_both(how, past), past, untried(past, students, rehearsed))
+        ours = forecast_both(tested.fit(past), past, untried(past, students, rehearsed))
         yield _beside(ours, past, happened(course, rehearsed))
 
 
@@ -159,7 +154,7 @@ def _beside(ours: pl.DataFrame, past: Course, outcomes: pl.DataFrame) -> pl.Data
     rows = ours.select(*KEY, "seen", "probability", "solving").join(
         outcomes, on=KEY, nulls_equal=True, maintain_order="left"
     )
-    means = forecast_both(fit_both(fitters("item-mean", 0), past), past, rows.select(*KEY, "seen"))
+    means = forecast_both(Forecaster("item-mean").fit(past), past, rows.select(*KEY, "seen"))
     return rows.with_columns(mean_probability=means["probability"], mean_solving=means["solving"])
 
 

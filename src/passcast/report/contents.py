@@ -23,8 +23,8 @@ class Heading:
     ranked_by: Target
     simulated: bool
     method: str
-    backtested: str
-    """The method that the backtest measures, which it refits; empty if it measures the model."""
+    backtested: str | None
+    """The method that the backtest measures, which it refits; None if it measures the model."""
     notes: tuple[str, ...]
 
 

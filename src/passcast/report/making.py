@@ -1,7 +1,7 @@
 """The whole job: grade, fit, forecast, backtest and gather the insights."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from dataclasses import replace
 
 import polars as pl
 
@@ -9,23 +9,18 @@ from passcast import insights
 from passcast.course import Course
 from passcast.errors import UserError
 from passcast.grading import grade_missing, sandbox_problem
-from passcast.insights import knowledge
+from passcast.insights.knowledge import SCHEMA
 from passcast.insights.reasons import counted
-from passcast.methods import Model, fit
-from passcast.methods.queries import upcoming
-from passcast.methods.registry import BUILT_IN
+from passcast.insights.syllabus import prerequisites
+from passcast.methods import Model
 from passcast.progress import log
-from passcast.report import chances, people
+from passcast.report import forecasts, people
 from passcast.report.backtest import backtests, takers
-from passcast.report.chances import KEY, Fitters
+from passcast.report.chances import Forecaster
 from passcast.report.contents import Heading, Report
 from passcast.report.faults import bug_cards, examined_problems
 from passcast.report.sharing import for_sharing
 from passcast.report.situation import ACTIVE, Situation, situation_of
-from passcast.terms import Target
-
-DEFAULT = "auto"
-MOST_CELLS = 3_000_000
 
 
 def report(
@@ -42,25 +37,31 @@ def report(
 ) -> Report:
     """A class's forecast for its next assignment, or for the named assignment or problems.
 
-    `model` gives the chance that it was fitted for, and ranks the list; `auto` gives the other.
-    `shareable` leaves out identities, code and hidden tests.
+    A given `model` ranks the list by its own target. `shareable` leaves out identities, code and
+    hidden tests, and `simulated` labels the page so.
     """
-    situation_of(course, assignment, problems := problems and list(problems), cohort)  # fail early
     course = grade_missing(course)
-    if course.steps.is_empty():
-        raise UserError("The course has no submission with a verdict, a score or results.")
     situation = situation_of(course, assignment, problems, cohort)
+    cells, before = forecasts.grid(situation), situation.before
     ranked_by = model.target if model else "first"
-    grid = _grid(situation)
 
-    models = _models(situation, model, seed)
-    forecasts = _forecasts(situation, grid, models, code=not shareable)
-    how, backtested = _backtest_fitters(course, model, seed)
-    counts = situation.looking_back and models and (model is None or not backtested)
-    trust = backtests(situation, how, ranked_by, seed, forecasts if counts else None)
+    log.info("Fitting to %s", counted(before.attempts.height, "submission"))
+    forecaster = Forecaster.around(model, seed)
+    examples = before.steps.filter(pl.col("problem").is_in(situation.problems))["code"].count()
+    models = forecaster.fit(before, code=examples > 0 and not shareable)
+    if not models and course.steps.is_empty():
+        raise UserError("The course has no submission with a verdict, a score or results.")
+    table = forecasts.filled(cells, situation, models, code=not shareable)
+
+    # A model cannot be tested on students that it was fitted on, so its method is fitted afresh.
+    tested = (
+        replace(forecaster, given=None) if model and model.students_in_fit(course) else forecaster
+    )
+    out_of_sample = table if models and situation.looking_back and tested is forecaster else None
+    trust = backtests(situation, tested, ranked_by, seed, out_of_sample)
 
     log.info("Gathering mastery, bugs and the test audit")
-    students = people.ranked_students(situation, forecasts, ranked_by)
+    students = people.ranked_students(situation, table, ranked_by)
     concepts, mastery = _knowledge(situation, models.get(ranked_by), students["student"])
     examined = examined_problems(situation)
     full = Report(
@@ -71,96 +72,35 @@ def report(
             looking_back=situation.looking_back,
             ranked_by=ranked_by,
             simulated=simulated or str(situation.cohort).startswith("simulated"),
-            method=model.name if model else DEFAULT,
-            backtested=backtested,
+            method=model.name if model else forecaster.method,
+            backtested=None if tested.given else tested.method,
             notes=tuple(_notes(situation, model)),
         ),
         shareable=False,
         students=students,
         problems=_problems(situation, examined),
-        items=_items(course, forecasts),
-        forecasts=forecasts.drop("seen"),
+        items=forecasts.by_item(course, table),
+        forecasts=table.drop("seen"),
         backtests=trust,
-        bugs=bug_cards(situation, examined, forecasts),
+        bugs=bug_cards(situation, examined, table),
         audit=insights.audit(course, examined).join(
             course.tests.select("problem", "test", "input", "hidden"),
             on=["problem", "test"],
             maintain_order="left",
         ),
         concepts=concepts,
-        prerequisites=knowledge.prerequisites(course),
+        prerequisites=prerequisites(course),
         mastery=mastery,
         history=people.histories(course, students["student"]),
     )
     return for_sharing(full) if shareable else full
 
 
-def _grid(situation: Situation) -> pl.DataFrame:
-    """Every cell of the heatmap."""
-    grid = upcoming(situation.before, situation.students, situation.problems)
-    if grid.height > MOST_CELLS:
-        raise UserError(
-            f"A report holds up to {MOST_CELLS:,} forecasts, and this one needs {grid.height:,}. "
-            "Choose fewer with --problem or --cohort."
-        )
-    return grid
-
-
-def _models(situation: Situation, given: Model | None, seed: int) -> dict[Target, Model]:
-    """A model for each target, or none if nothing came before the problems."""
-    before = situation.before
-    if before.steps.is_empty():
-        return {}
-    log.info("Fitting to %s", counted(before.attempts.height, "submission"))
-    how = chances.fitters(DEFAULT, seed)
-    if before.steps.filter(pl.col("problem").is_in(situation.problems))["code"].count():
-        how["first"] = partial(
-            fit, method=DEFAULT, code=True, seed=seed
-        )
-    if given:
-        how[given.target] = lambda _: given
-    return chances.fit_both(how, before)
-
-
-def _forecasts(
-    situation: Situation, grid: pl.DataFrame, models: dict[Target, Model], code: bool
-) -> pl.DataFrame:
-    """The grid, with a forecast wherever the student had not begun, and what has happened."""
-    made = pl.DataFrame(
-        schema={**grid.schema, "probability": pl.Float64, "solving": pl.Float64, "code": pl.String}
-    )
-    if models:
-        queries = chances.untried(situation.before, situation.students, situation.problems)
-        code = code and models["first"].holds_code
-        made = pl.concat(
-            [made, chances.forecast_both(models, situation.before, queries, code)], how="diagonal"
-        )
-    for table in (made.drop("seen"), chances.happened(situation.course, situation.problems)):
-        grid = grid.join(table, on=KEY, how="left", nulls_equal=True, maintain_order="left")
-    return grid.drop("solved")
-
-
-def _backtest_fitters(course: Course, given: Model | None, seed: int) -> tuple[Fitters, str]:
-    """What the backtest measures, and the method's name if that is not the given model itself.
-
-    A model that has seen these students cannot be tested on them, so its method is refitted.
-    One that needs an extra may take hours to fit, so the default stands in for it.
-    """
-    how = chances.fitters(DEFAULT, seed)
-    if given and not given.students_in_fit(course):
-        return how | {given.target: lambda _: given}, ""
-    if given and BUILT_IN.get(given.name, ("", None))[1] is None:
-        settings = given.method.config.model_dump() | {"code": False}
-        refit = partial(fit, method=given.name, target=given.target, settings=settings)
-        return how | {given.target: refit}, given.name
-    return how, DEFAULT
-
-
 def _knowledge(
     situation: Situation, model: Model | None, students: pl.Series
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The class's concepts, and each student's mastery over time."""
-    before, nothing = situation.before, pl.DataFrame(schema=knowledge.SCHEMA)
+    before, nothing = situation.before, pl.DataFrame(schema=SCHEMA)
     if model is None:
         return insights.reteach(before, nothing), nothing
     levels = insights.mastery(model, before, students, sample=people.SAMPLE)
@@ -177,21 +117,6 @@ def _problems(situation: Situation, examined: list[str]) -> pl.DataFrame:
         .join(about, on="problem", maintain_order="left")
         .with_columns(coming=pl.col("problem").is_in(situation.problems))
     )
-
-
-def _items(course: Course, forecasts: pl.DataFrame) -> pl.DataFrame:
-    """Beside what happened, the mean chance is over the students to whom it happened."""
-    key = ["problem", "test"]
-    means = forecasts.group_by(key, maintain_order=True).agg(
-        *(
-            pl.coalesce(chance.filter(pl.col("passed").is_not_null()).mean(), chance.mean())
-            for chance in map(pl.col, ("probability", "solving"))
-        ),
-        observed=pl.col("passed").mean(),
-        begun=pl.col("passed").count(),
-    )
-    tests = course.tests.select(*key, "input", "expected", "hidden")
-    return means.join(tests, on=key, how="left", maintain_order="left")
 
 
 def _notes(situation: Situation, model: Model | None) -> Iterator[str]:

@@ -9,7 +9,14 @@ from pygments.token import Comment, Keyword, Literal, Name, _TokenType
 from passcast.syntax import language_named
 
 LONGEST_PROGRAM = 8000
-STYLES = {"keyword": Keyword, "comment": Comment, "literal": Literal, "call": Name.Builtin}
+STYLES = {
+    Keyword: "keyword",
+    Comment: "comment",
+    Comment.Preproc: "keyword",
+    Comment.PreprocFile: "literal",
+    Literal: "literal",
+    Name.Builtin: "call",
+}
 DIFF_LINES = {"+": "ins", "-": "del", " ": "span"}
 
 
@@ -23,9 +30,8 @@ def highlighted(code: str, language: str | None) -> Markup:
 
 
 def _style(kind: _TokenType) -> str | None:
-    if kind in Comment.Preproc or kind in Comment.PreprocFile:
-        return "keyword"
-    return next((style for style, family in STYLES.items() if kind in family), None)
+    """That of the narrowest family of tokens that has one."""
+    return next((STYLES[family] for family in reversed(kind.split()) if family in STYLES), None)
 
 
 def highlighted_diff(diff: str, language: str | None) -> Markup:

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 STYLES = ("base.css", "tables.css", "views.css", "print.css")
 SCRIPTS = ("elements.js", "tables.js", "students.js", "heatmap.js", "student.js", "router.js")
 MOST_TESTS, MOST_TESTS_EACH = 8, 3
-MOST_PROGRAMS = 1000
 SECURE = 0.8
 """A concept with this much mastery needs no reteaching."""
 
@@ -101,13 +100,9 @@ def _hardest_tests(items: pl.DataFrame) -> list[dict[str, Any]]:
 
 
 def _programs(report: "Report") -> pl.DataFrame:
-    """The distinct forecast programs, from the top of the list down."""
+    """The distinct forecast programs, numbered."""
     written = report.forecasts.filter(pl.col("code").str.strip_chars() != "")
-    ordered = report.students.select("student").join(
-        written, on="student", maintain_order="left_right"
-    )
-    distinct = ordered.select("problem", "code").unique(maintain_order=True)
-    return distinct.head(MOST_PROGRAMS).with_row_index("program")
+    return written["problem", "code"].unique(maintain_order=True).with_row_index("program")
 
 
 def _payload(report: "Report", programs: pl.DataFrame) -> dict[str, Any]:

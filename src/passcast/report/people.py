@@ -39,7 +39,9 @@ def ranked_students(situation: Situation, forecasts: pl.DataFrame, by: Target) -
             tried=pl.len(),
             outcome=pl.format(
                 "Solved {} of {} tried, {} first time.",
-                pl.sum("solved"), pl.len(), pl.sum("passed"),
+                pl.sum("solved"),
+                pl.len(),
+                pl.sum("passed"),
             ),
         )
     )
