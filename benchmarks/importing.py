@@ -77,7 +77,10 @@ def progsnap2(folder):
     timed("import", OUTPUT / "export.zip", "-o", OUTPUT / "course", "--no-derive-concepts")
     before, after = (passcast.read_course(path) for path in (folder, OUTPUT / "course"))
     for name, rows in before.tables.items():
-        print(f"{name}: {'identical' if rows.equals(after.tables[name]) else 'DIFFERENT'}")
+        again = after.tables[name]
+        if name == "results":  # their order among submissions means nothing
+            rows, again = (it.sort("submission", maintain_order=True) for it in (rows, again))
+        print(f"{name}: {'identical' if rows.equals(again) else 'DIFFERENT'}")
 
 
 def gradescope(students):

@@ -100,15 +100,14 @@ def test_white_space_and_empty_outputs_are_kept(tmp_path):
     ]
 
 
-def test_letter_case_follows_the_catalogue(tmp_path, caplog):
+def test_letter_case_follows_the_catalogue(tmp_path):
     course = course_at(
         tmp_path,
-        submissions="student,problem,score\nAl@x.edu,Loops,1\nal@x.edu,loops,1\nBo,a,1\nbo,A,1\n",
+        submissions="student,problem,score\nAl,LoopS,1\nAL,loops,1\nxQz,a,1\nxqZ,A,1\n",
         problems="problem\nloops\na\nA\n",
     )
-    assert course.submissions["student"].to_list() == ["Al@x.edu", "Al@x.edu", "Bo", "bo"]
+    assert course.submissions["student"].to_list() == ["Al", "Al", "xQz", "xqZ"]
     assert course.submissions["problem"].to_list() == ["loops", "loops", "a", "A"]
-    assert "Bo and bo" in caplog.text
 
 
 @pytest.mark.parametrize(("most_rows", "log"), [(10_000, "results.csv"), (5, "results.parquet")])

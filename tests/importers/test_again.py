@@ -92,6 +92,14 @@ def test_problems_follow_the_order_in_which_students_met_them():
     assert course.course.problems["problem"].to_list() == ["hw2", "hw10"]
 
 
+def test_other_spellings_of_an_id_join_unless_a_catalogue_lists_both():
+    first = log(("12", "loops", "2026-01-05", "AC"), ("12", "a", "2026-01-06", "AC"))
+    second = log(("12.0", "Loops", "2026-01-07", "AC"), ("12", "A", "2026-01-08", "AC"))
+    course = import_course([pl.DataFrame({"problem": ["a", "A"]}), first, second]).course
+    assert course.students["student"].to_list() == ["12"]
+    assert course.submissions["problem"].to_list() == ["loops", "a", "loops", "A"]
+
+
 def test_a_course_is_a_source_too(tmp_path):
     course = classroom(students=4)
     write_course(course, tmp_path)

@@ -66,13 +66,13 @@ def test_cpack(files):
                 f"{attempt}1/a.c": "int main( {",
                 f"{attempt}1/a.md": "```diff\n- Compile Time Error\n```",
                 f"{attempt}2/a.c": "int main() {}",
-                f"{attempt}2/a.md": "! ex01_0: Presentation Error\n@@ ex01_1: Signal 8\n",
+                f"{attempt}2/a.md": "! ex01_0: Presentation Error\n@@ ex01_1: Crash\n",
                 **{
                     f"tree/tests/lab02/ex01/ex01_{n}.{end}": "1\n"
                     for n in "01"
                     for end in ("in", "out")
                 },
-                "tree/IPAs_description/Lab02.md": "# Lab\n## Ex01 - Echo\n\nSay it.\n\n## Ex02 - B\n",
+                "tree/IPAs_description/Lab02.md": "# Lab\n## Ex01 - Echo\n\nSay it.\n## Ex02 - B\n",
             }
         )
     ).course

@@ -25,7 +25,7 @@ def results_of(course):
     return rows.select("student", "test", "verdict_right").rows()
 
 
-@pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx", "parquet", "jsonl", "frame"])
+@pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx", "parquet", "jsonl", "json", "frame"])
 def test_usual_names_and_spellings_in_every_kind_of_table(tmp_path, ending):
     path = tmp_path / f"marks.{ending}"
     writers = {
@@ -33,6 +33,7 @@ def test_usual_names_and_spellings_in_every_kind_of_table(tmp_path, ending):
         "tsv": lambda path: MARKS.write_csv(path, separator="\t"),
         "xlsx": MARKS.write_excel,
         "parquet": MARKS.write_parquet,
+        "json": MARKS.write_json,
         "jsonl": MARKS.write_ndjson,
     }
     if ending in writers:

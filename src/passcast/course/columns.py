@@ -57,7 +57,7 @@ def readable(
 
 
 def read_numbers(table: pl.DataFrame, column: str, faults: Faults) -> pl.Series:
-    cause = f"'{column}' is not a number such as 0.5 or 1200."
+    cause = f"'{column}' is not a number such as 0.5, or 1200 without a comma."
     return readable(table, column, cells.numbers(table[column]), faults, cause)
 
 

@@ -1,37 +1,45 @@
-"""Ids that differ only in letter case."""
+"""Ids that differ only as one id does when typed twice: `loops`, `Loops` and `LOOPS`."""
 
 import polars as pl
 
 from passcast.progress import log
 
+# pandas writes the id 12 as 12.0 once a column has a gap.
+_TYPED = pl.col("id").str.normalize("NFKC").str.replace(r"^(\d+)\.0$", "$1")
+_FOLDED = _TYPED.str.to_lowercase()
+
+
+def rivals(ids: pl.Series) -> pl.Series:
+    """The distinct ids that have another spelling among them."""
+    distinct = ids.drop_nulls().unique(maintain_order=True).to_frame("id")
+    return distinct.filter(_FOLDED.is_duplicated())["id"]
+
 
 def as_listed(ids: pl.Series, listed: pl.Series) -> pl.Series:
-    """The ids, each in the catalogue's spelling if it has exactly one.
+    """The ids in the catalogue's spelling, or else in their first.
 
-    E-mail addresses take their first spelling. Other ids may differ in case on purpose, so with
-    no catalogue to go by they stay apart, and a warning names them.
+    Spellings stay apart if the catalogue lists several, or if it lists none and their capitals
+    fall at random, as in generated ids.
     """
-    rivals = (
-        pl.concat([listed, ids.unique(maintain_order=True)])
-        .drop_nulls()
-        .unique(maintain_order=True)
-        .to_frame("id")
-        .with_columns(folded=pl.col("id").str.to_lowercase())
-        .filter(pl.col("folded").is_duplicated())
-        .group_by("folded", maintain_order=True)
-        .agg("id", listed=pl.col("id").is_in(listed.implode()).sum())
+    usual_capitals = pl.any_horizontal(
+        _TYPED == _FOLDED,
+        _TYPED.str.to_uppercase() == _TYPED,
+        _TYPED.str.to_titlecase() == _TYPED,
+        _TYPED.str.slice(1) == _FOLDED.str.slice(1),
+        _TYPED.str.contains("@"),
     )
-    usual: dict[str, str] = {}
-    doubts = []
-    for folded, spellings, times_listed in rivals.iter_rows():
-        if times_listed == 1 or (not times_listed and "@" in folded):
-            usual |= dict.fromkeys(spellings, spellings[0])
-        elif not times_listed:
-            doubts.append(" and ".join(spellings))
-    if doubts:
-        log.warning(
-            "These %ss differ only in letter case, and count as different: %s. To join them, "
-            "list one spelling in a table of %ss.",
-            *(ids.name, "; ".join(doubts[:5]), ids.name),
+    groups = (
+        rivals(pl.concat([listed, ids.unique(maintain_order=True)]))
+        .to_frame()
+        .with_columns(
+            folded=_FOLDED, listed=pl.col("id").is_in(listed.implode()), usual=usual_capitals
         )
-    return ids.replace(usual) if usual else ids
+        .group_by("folded", maintain_order=True)
+        .agg("id", pl.col("listed").sum(), pl.col("usual").all())
+        .filter((pl.col("listed") == 1) | ((pl.col("listed") == 0) & pl.col("usual")))
+    )["id"].to_list()
+    if not groups:
+        return ids
+    shown = "; ".join(" and ".join(spellings) for spellings in groups[:5])
+    log.info("Taken for one %s each: %s", ids.name, shown)
+    return ids.replace({other: first for first, *others in groups for other in others})

@@ -3,7 +3,7 @@
 import json
 import re
 import zipfile
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -48,8 +48,8 @@ def read_numbered(
             return numbered(pl.read_parquet(path, glob=False))
         except pl.exceptions.PolarsError as error:
             raise UserError(f"{path} is not a Parquet file: {error}") from None
-    if ending in JSON_LINES:
-        return _read_json_lines(path)
+    if ending in (*JSON_LINES, ".json"):
+        return _read_json(path)
     if ending in WORKBOOKS:
         return _below_header(_read_sheet(path, keys, sheet), keys, path)
     return _below_header(read_cells(path, partial(_most_names, keys=keys)), keys, path)
@@ -156,15 +156,12 @@ def _read_sheet(path: Path, keys: Collection[str], name: str | None) -> pl.DataF
     return sheets[chosen]
 
 
-def _read_json_lines(path: Path) -> pl.DataFrame:
-    """An object's objects become columns such as `tests.empty`."""
+def _read_json(path: Path) -> pl.DataFrame:
+    """Objects, a line each or in a list. Their own objects become columns like `tests.empty`."""
     rows: list[dict[str, str | int | None]] = []
-    for number, line in enumerate(re.split("\r\n?|\n", decode(path.read_bytes())), start=1):
-        if not line.strip():
-            continue
-        record = parse_json(line, f"{path}, row {number},")
+    for number, record in _records(decode(path.read_bytes()), path):
         if not isinstance(record, dict):
-            raise UserError(f"{path}, row {number}: each line must be one JSON object.")
+            raise UserError(f"{path}, row {number}: each row must be one JSON object.")
         rows.append({ROW: number})
         for name, value in record.items():
             if isinstance(value, dict):
@@ -174,6 +171,15 @@ def _read_json_lines(path: Path) -> pl.DataFrame:
     if not rows:
         raise UserError(f"{path} is empty.")
     return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _records(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+    if text.lstrip().startswith("["):
+        yield from enumerate(parse_json(text, path), start=1)
+        return
+    for number, line in enumerate(re.split("\r\n?|\n", text), start=1):
+        if line.strip():
+            yield number, parse_json(line, f"{path}, row {number},")
 
 
 def _as_text(value: Any) -> str | None:

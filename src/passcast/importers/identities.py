@@ -1,12 +1,12 @@
 """Telling that two sources speak of the same student or problem, and who is not a student."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
 from passcast.course import cells
-from passcast.course.spellings import as_listed
+from passcast.course.spellings import as_listed, rivals
 from passcast.importers.batch import Batch
 
 MARKS = ("student", "email", "sid")
@@ -27,14 +27,21 @@ def unify(batches: Sequence[Batch], known: pl.DataFrame) -> None:
     case, unless they have different addresses.
     """
     register = _Register()
-    register.enter(people_in([known]))
+    register.enter(people_in([known]), known["student"])
     problems = pl.Series("problem", dtype=pl.String)
     for batch in batches:
-        _rename(batch, "student", register.enter(people_in(batch.catalogue("students"))))
+        people = people_in(batch.catalogue("students"))
+        _rename(batch, "student", register.enter(people, _listed_apart(batch, "student")))
         for table in (*batch.catalogue("problems"), *batch.catalogue("tests")):
-            spelled = as_listed(table["problem"], problems)
+            listed = pl.concat([problems, _listed_apart(batch, "problem")])
+            spelled = as_listed(table["problem"], listed)
             _rename(batch, "problem", dict(zip(table["problem"], spelled, strict=True)))
             problems = pl.concat([problems, spelled]).unique(maintain_order=True)
+
+
+def _listed_apart(batch: Batch, column: str) -> pl.Series:
+    """Ids such as `a` and `A`, where the source's own catalogue has both."""
+    return rivals(batch.tables.get(f"{column}s", pl.DataFrame(schema={column: pl.String}))[column])
 
 
 def remove_staff(batches: Sequence[Batch], named: Sequence[str]) -> None:
@@ -56,9 +63,9 @@ class _Register:
         self.emails: dict[str, str | None] = {}
         self.by_mark: dict[str, str] = {}
 
-    def enter(self, people: pl.DataFrame) -> dict[str, str]:
+    def enter(self, people: pl.DataFrame, apart: Iterable[str] = ()) -> dict[str, str]:
         """Note one source's people, and return the id that each of them has."""
-        listed = pl.Series("student", self.emails.keys(), dtype=pl.String)
+        listed = pl.Series("student", [*self.emails, *apart], dtype=pl.String)
         spelled = as_listed(people["student"], listed)
         marks = people.select(pl.col(*MARKS).str.to_lowercase()).rows()
         owners = Counter(mark for row in marks for mark in set(row))

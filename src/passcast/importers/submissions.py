@@ -96,30 +96,26 @@ def _without_duplicates(rows: pl.DataFrame) -> pl.DataFrame:
     time is only a date or absent, they also have the same code or, failing that and ids, the same
     outcome. Look-alikes within one source are distinct, and pair off in order.
     """
-    contested = (pl.col(_BATCH).min() != pl.col(_BATCH).max()).over(_MOMENT)
-    rows = rows.with_columns(contested.alias(_MARK))
-    with_ids = GIVEN_ID.is_not_null().all().over(_MOMENT)
+    moment = pl.struct(_MOMENT).hash()  # one number is far quicker to group by than three columns
+    with_ids = ~moment.is_in(moment.filter(GIVEN_ID.is_null()).implode())
     verdicts = pl.col(RESULTS).list.eval(pl.element().struct["verdict"]).list.join(" ")
     outcome = pl.concat_str("verdict", "score", verdicts, separator=" ", ignore_nulls=True)
     on_the_clock = (pl.col("time") != pl.col("time").dt.truncate("1d")).fill_null(False)
     mark = pl.struct(
+        moment=moment,
         id=pl.when(with_ids).then(GIVEN_ID),
         content=pl.when(~on_the_clock).then(pl.coalesce("code", pl.when(~with_ids).then(outcome))),
     )
-    key = (*_MOMENT, _MARK, _NTH)
-    once = (
-        rows.filter(_MARK)
-        .with_columns(mark.alias(_MARK))
-        .with_columns(pl.int_range(pl.len()).over(_BATCH, *_MOMENT, _MARK).alias(_NTH))
-        .group_by(key)
+    marked = rows.with_columns(mark.hash().alias(_MARK))
+    nth = pl.col(_PLACE).cum_count().over(_BATCH, _MARK)
+    return (
+        marked.group_by(_MARK, nth.alias(_NTH))
         .agg(
             pl.col(_PLACE, "submission").first(ignore_nulls=True),
-            pl.exclude(*key, _PLACE, "submission").last(ignore_nulls=True),
+            pl.exclude(_MARK, _PLACE, "submission").last(ignore_nulls=True),
         )
-    )
-    columns = rows.drop(_MARK).columns
-    return pl.concat([rows.filter(~pl.col(_MARK)).select(columns), once.select(columns)]).sort(
-        _PLACE
+        .sort(_PLACE)
+        .select(rows.columns)
     )
 
 

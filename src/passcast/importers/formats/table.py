@@ -1,5 +1,6 @@
 """Any table: of submissions, or a roster, or of problems, tests or results."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -23,6 +24,8 @@ _TIME_OF_DAY = r"^(?:1899-12-3. |\s*)(\d\d?:\d\d.*)"  # a workbook dates a bare 
 def recognises(path: Path) -> bool:
     if path.suffix.lower() == ".txt":  # what Excel calls Unicode text
         return "\t" in beginning(path).partition("\n")[0]
+    if path.suffix.lower() == ".json":
+        return bool(re.match(r"\s*\[\s*\{", beginning(path)))
     return path.is_file() and path.suffix.lower() in ENDINGS
 
 
