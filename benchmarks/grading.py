@@ -100,7 +100,7 @@ def python(data, scratch):
 
     def baseline(_, code):
         scripts = (shlex.quote(f"{code}print(total({xs}))") for xs in lists)
-        return "; ".join(f"{interpreter} -c {script}" for script in scripts)
+        return "; ".join(f"{interpreter} -S -c {script}" for script in scripts)
 
     programs = course.submissions.select("problem", "code")
     return compare(course, programs, "python", baseline, 20, scratch)

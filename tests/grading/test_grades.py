@@ -28,7 +28,7 @@ def ran(monkeypatch, tmp_path):
 
     def spy(batch):
         outcomes = run_batch(batch)
-        seen.extend((program, batch.suite.task.seconds) for program in batch.programs)
+        seen.extend((program, batch.suite.task.seconds) for program in batch.programs.values())
         return outcomes
 
     monkeypatch.setattr(batches, "run_batch", spy)
@@ -124,6 +124,13 @@ def test_grade_missing_keeps_credit_that_this_machine_cannot_reproduce(exercise,
     assert "course_library" in caplog.text
 
 
+def test_grade_missing_keeps_a_failure_on_a_test_that_cannot_be_run(exercise):
+    submissions = {"code": [RIGHT, RIGHT], "score": [2 / 3, 1.0]}
+    graded = grade_missing(exercise("python", [*TESTS, (None, None)], submissions, entry="f"))
+    assert graded.attempts["passed"].to_list() == [False, True]
+    assert graded.results.height == 2
+
+
 def test_without_a_sandbox_no_code_runs(exercise, no_sandbox, caplog):
     course = exercise("python", TESTS, {"code": [RIGHT], "score": [1.0]}, entry="f")
     with pytest.raises(UserError, match=r"(?s)bwrap is not installed.*Windows.*macOS"):
@@ -157,9 +164,10 @@ def test_an_interrupted_run_resumes(exercise, ran, monkeypatch):
     programs = [f"{RIGHT} # {number}" for number in range(70)]
     course = exercise("python", TESTS, {"code": programs}, entry="f", time_limit=1.0)
     run_batch = batches.run_batch
+    monkeypatch.setattr(batches, "_cores", lambda: 1)
 
     def interrupted(batch):
-        if programs[-1] in batch.programs:
+        if programs[-1] in batch.programs.values():
             raise KeyboardInterrupt
         return run_batch(batch)
 

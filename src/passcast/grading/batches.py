@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 
@@ -32,39 +31,33 @@ class Suite:
 @dataclass(frozen=True)
 class Batch:
     suite: Suite
-    programs: tuple[str, ...]
+    programs: dict[str, str]  # by cache key
 
 
-def grade_batches(wanted: Sequence[Batch], cluster: str | None) -> list[str]:
+def outcomes_of(wanted: Sequence[tuple[Suite, list[str]]], cluster: str | None) -> list[str]:
     """Each program's outcome (see `run_batch`), from the cache where it is there."""
-    languages = sorted({batch.suite.language for batch in wanted})
+    languages = sorted({suite.language for suite, _ in wanted})
     toolchains = dict(zip(languages, spread(toolchain, languages, cluster=cluster), strict=True))
     keys: list[str] = []
-    distinct: dict[str, tuple[Suite, str]] = {}
-    for batch in wanted:
-        suite = batch.suite
+    distinct: dict[Suite, dict[str, str]] = {}
+    for suite, programs in wanted:
         tests = digest(toolchains[suite.language], astuple(suite.task), suite.expected)
-        for program in batch.programs:
-            keys.append(digest(tests, program))
-            distinct.setdefault(keys[-1], (suite, program))
+        own = [digest(tests, program) for program in programs]
+        distinct[suite] = dict(zip(own, programs, strict=True))
+        keys += own
 
     with open_cache() as cache:
-        outcomes = cache.get(distinct)
-        missing: dict[Suite, list[str]] = defaultdict(list)
-        for key, (suite, _) in distinct.items():
-            if key not in outcomes:
-                missing[suite].append(key)
-        parts = [
-            (suite, left[start : start + size])
-            for suite, left in missing.items()
-            for size in [LANGUAGES[suite.language].batch_size]
-            for start in range(0, len(left), size)
-        ]
-        if parts:
-            jobs = [Batch(suite, tuple(distinct[key][1] for key in part)) for suite, part in parts]
-            finished = spread(run_batch, jobs, threads=_cores(), cluster=cluster)
-            for (_, part), found in zip(parts, track(finished, "Grading", len(jobs)), strict=True):
-                fresh = dict(zip(part, found, strict=True))
+        outcomes = cache.get(keys)
+        jobs = []
+        for suite, by_key in distinct.items():
+            missing = [pair for pair in by_key.items() if pair[0] not in outcomes]
+            size = LANGUAGES[suite.language].batch_size
+            jobs += [
+                Batch(suite, dict(missing[n : n + size])) for n in range(0, len(missing), size)
+            ]
+        if jobs:
+            finished = spread(run_batch, jobs, threads=_cores(), cluster=cluster, ordered=False)
+            for fresh in track(finished, "Grading batches", len(jobs)):
                 cache.put(fresh)
                 outcomes |= fresh
     return [outcomes[key] for key in keys]
@@ -77,12 +70,12 @@ def toolchain(language: str) -> str:
     return toolchain_digest(LANGUAGES[language].tool())
 
 
-def run_batch(batch: Batch) -> list[str]:
+def run_batch(batch: Batch) -> dict[str, str]:
     """For each program, JSON: its slowest test's seconds, and each test's verdict and details."""
     suite, language = batch.suite, LANGUAGES[batch.suite.language]
     toolchain(suite.language)
     outcomes, any_ran = [], False
-    for runs in language.run(batch.programs, suite.task):
+    for runs in language.run(list(batch.programs.values()), suite.task):
         tests, seconds = [], 0.0
         for run, expected in zip(runs, suite.expected, strict=True):
             verdict, actual, message = judge(run, expected, language if suite.task.entry else None)
@@ -94,7 +87,7 @@ def run_batch(batch: Batch) -> list[str]:
         outcomes.append(json.dumps({"seconds": seconds, "tests": tests}))
     if not any_ran:
         _check_toolchain(suite)
-    return outcomes
+    return dict(zip(batch.programs, outcomes, strict=True))
 
 
 def _check_toolchain(suite: Suite) -> None:

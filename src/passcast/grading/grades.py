@@ -45,7 +45,7 @@ def grade_missing(course: Course) -> Course:
     for (language,), part in chosen.group_by("language", maintain_order=True):
         try:
             fresh = _results_of(course, waiting[part["program"]], None)
-            course = _with_results(_with_ids(course), _credible(fresh, waiting))
+            course = _with_results(_with_ids(course), _credible(fresh, waiting, course))
         except UserError as error:
             log.warning("Going on with the recorded outcomes for %s. %s", language, error)
     return course
@@ -57,20 +57,38 @@ def _results_of(course: Course, submissions: pl.DataFrame, cluster: str | None) 
     return found.select(ids, "test", "verdict", "actual", "message")
 
 
-def _credible(fresh: pl.DataFrame, submissions: pl.DataFrame) -> pl.DataFrame:
-    """Without the submissions that once earned credit and here cannot finish a single test.
+def _credible(fresh: pl.DataFrame, submissions: pl.DataFrame, course: Course) -> pl.DataFrame:
+    """Without the submissions whose record says more than running them here can.
 
-    Those need something that this machine lacks, such as a library or an older compiler.
+    One that earned credit and cannot finish a single test needs something that this machine
+    lacks. One that failed, and passes every test that can be run, failed one that cannot.
     """
-    earned = submissions.filter((pl.col("score") > 0) | (pl.col("verdict") == "pass"))
-    broken = pl.col("verdict").is_in(["compile_error", "error"]).all().over("submission")
-    doubtful = fresh.filter(broken).join(earned, on="submission", how="semi", maintain_order="left")
+    verdict, score = pl.col("verdict"), pl.col("score")
+    listed = course.tests.group_by("problem").len("listed")
+    doubtful = (
+        fresh.group_by("submission", maintain_order=True)
+        .agg(
+            pl.col("message").first(),
+            ran=pl.len(),
+            broken=verdict.is_in(["compile_error", "error"]).all(),
+            clean=(verdict == "pass").all(),
+        )
+        .join(submissions.select("submission", "problem", verdict, score), on="submission")
+        .join(listed, on="problem")
+        .filter(
+            (pl.col("broken") & ((score > 0) | (verdict == "pass")))
+            | (
+                pl.col("clean")
+                & (pl.col("ran") < pl.col("listed"))
+                & ((score < 1) | (verdict != "pass"))
+            )
+        )
+    )
     if not doubtful.is_empty():
         log.warning(
-            "Keeping the recorded outcomes of %s submissions that earned credit but do not run "
-            "here. The first says: %s",
-            f"{doubtful['submission'].n_unique():,}",
-            doubtful["message"][0],
+            "Keeping the recorded outcomes of %s submissions that cannot be reproduced here. %s",
+            f"{doubtful.height:,}",
+            doubtful["message"].min() or "Some tests cannot be run.",
         )
     return fresh.join(doubtful, on="submission", how="anti", maintain_order="left")
 

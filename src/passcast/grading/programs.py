@@ -7,7 +7,7 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.errors import UserError
-from passcast.grading.batches import Batch, Suite, grade_batches
+from passcast.grading.batches import Suite, outcomes_of
 from passcast.grading.languages import LANGUAGES
 from passcast.grading.languages.interface import Task
 from passcast.syntax import language_named
@@ -112,16 +112,16 @@ def _with_limits(
     A program on record as passing is one of those, so it gets the longest limit.
     """
     longest = pl.lit(LIMITS[-1])
-    passed = course.attempts.filter("passed")["submission"].implode()
+    passed = pl.int_range(pl.len()).is_in(course.attempts.filter("passed")["row"].implode())
     known = pl.concat(
         [
             course.problems.select(*_KEY, code="solution", passed=True),
-            course.submissions.select(*_KEY, "code", passed=pl.col("submission").is_in(passed)),
+            course.submissions.select(*_KEY, "code", passed=passed),
         ]
     )
     candidates = (
         runnable(course, known)
-        .with_columns(passed=pl.lit(known["passed"]).gather("program").fill_null(False))
+        .with_columns(passed=pl.lit(known["passed"]).gather("program"))
         .join(chosen.filter(pl.col("time_limit").is_null()), on=_KEY, how="semi")
         .sort(~pl.col("passed"), "program")
         .unique([*_KEY, "code"], keep="first", maintain_order=True)
@@ -162,9 +162,9 @@ def _outcomes(
     """Add `seconds` and `tests` to programs that have a `limit`."""
     programs = programs.sort(*_KEY, "limit", "program")
     groups = programs.group_by(*_KEY, "limit", maintain_order=True).agg("code")
-    batches = [
-        Batch(suites[problem, language].within(limit), tuple(codes))
+    wanted = [
+        (suites[problem, language].within(limit), codes)
         for problem, language, limit, codes in groups.rows()
     ]
-    found = pl.Series(grade_batches(batches, cluster) if batches else [], dtype=pl.String)
+    found = pl.Series(outcomes_of(wanted, cluster) if wanted else [], dtype=pl.String)
     return programs.with_columns(outcome=found.str.json_decode(_OUTCOME)).unnest("outcome")
