@@ -15,13 +15,14 @@ from passcast.course import Course
 from passcast.errors import UserError
 from passcast.methods.generative.attention import use_quick_attention
 from passcast.methods.generative.config import BackboneConfig
-from passcast.methods.generative.examples import Examples, pool_rows
+from passcast.methods.generative.examples import pool_rows
 from passcast.methods.generative.items import standard
 from passcast.methods.generative.texts import programs_of, prompts_of
 
 END = "<|end|>"
 TOKENIZER = "tokenizer.json"
 HEAD_WIDTH = 32
+MOST_TEXTS = 20_000
 
 
 class Backbone(nn.Module):
@@ -37,19 +38,6 @@ class Backbone(nn.Module):
         """Token numbers. Text that looks like a special token stays text."""
         options = {"add_special_tokens": opening, "split_special_tokens": True, "verbose": False}
         return [self.tokenizer(text, **options).input_ids for text in texts]
-
-    def with_prompts(self, course: Course, examples: Examples, limit: int) -> Examples:
-        """Both frames with their problem's `prompt`, of which `limit` tokens can be statement."""
-        problems = pl.concat([examples.asked["problem"], examples.past["problem"]]).unique()
-        texts = prompts_of(course, problems)
-        statements, cues = self.encode(texts["statement"], opening=True), self.encode(texts["cue"])
-        tokens = [statement[:limit] + cue for statement, cue in zip(statements, cues, strict=True)]
-        prompts = texts.select("problem", prompt=pl.Series(tokens, dtype=pl.List(pl.Int64)))
-        asked, past = (
-            frame.join(prompts, on="problem", maintain_order="left")
-            for frame in (examples.asked, examples.past)
-        )
-        return Examples(asked, past)
 
     def text_of(self, tokens: list[int]) -> str:
         return str(self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
@@ -80,20 +68,12 @@ class Backbone(nn.Module):
 def make_backbone(config: BackboneConfig, source: Course | Path, device: torch.device) -> Backbone:
     """The named model, or else a new one whose tokenizer comes from a course or a saved fit."""
     if config.backbone:
-        return _pretrained(config, device)
+        return _pretrained(config.backbone, config, device)
     if isinstance(source, Course):
-        learner = tokenizers.ByteLevelBPETokenizer()
-        prompts = prompts_of(source, source.steps["problem"])
-        texts = [
-            *programs_of(source, source.steps).drop_nulls(),
-            *prompts["statement"] + prompts["cue"],
-        ]
-        learner.train_from_iterator(texts, config.vocabulary, show_progress=False)
-        learner.add_special_tokens([END])
-        described = learner.to_str()
+        described = _train_tokenizer(source, config.vocabulary)
     else:
         described = (source / TOKENIZER).read_text(encoding="utf-8")
-    tokenizer = transformers.PreTrainedTokenizerFast(
+    tokenizer = transformers.PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
         tokenizer_object=tokenizers.Tokenizer.from_str(described), eos_token=END
     )
     shape = transformers.LlamaConfig(
@@ -107,8 +87,18 @@ def make_backbone(config: BackboneConfig, source: Course | Path, device: torch.d
     return Backbone(transformers.LlamaForCausalLM(shape), tokenizer)
 
 
-def _pretrained(config: BackboneConfig, device: torch.device) -> Backbone:
-    name = config.backbone
+def _train_tokenizer(course: Course, vocabulary: int) -> str:
+    """Byte pairs, as JSON. A statement counts once for each step on it, as it will in training."""
+    steps = course.steps.gather_every(1 + course.steps.height // MOST_TEXTS)
+    prompts = prompts_of(course, steps["problem"])
+    texts = [*programs_of(course, steps).drop_nulls(), *prompts["statement"] + prompts["cue"]]
+    tokenizer = tokenizers.ByteLevelBPETokenizer()
+    tokenizer.train_from_iterator(texts, vocabulary, show_progress=False)
+    tokenizer.add_special_tokens([END])
+    return str(tokenizer.to_str())
+
+
+def _pretrained(name: str, config: BackboneConfig, device: torch.device) -> Backbone:
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = transformers.AutoModelForCausalLM.from_pretrained(
@@ -126,7 +116,7 @@ def loading_options(config: BackboneConfig, device: torch.device) -> dict[str, A
         "use_safetensors": True,  # the alternative is a pickle
     }
     if config.weights == "8-bit":
-        options["quantization_config"] = transformers.BitsAndBytesConfig(load_in_8bit=True)
+        options["quantization_config"] = transformers.BitsAndBytesConfig(load_in_8bit=True)  # type: ignore[no-untyped-call]
     return options
 
 

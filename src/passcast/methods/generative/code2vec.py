@@ -75,10 +75,9 @@ class PathAttention(nn.Module):
     def forward(self, contexts: Tensor, outcomes: Tensor) -> Tensor:
         """From [programs, paths, 3], padded with zeros, and [programs, outcome width]."""
         rows = (contexts + SYMBOLS * torch.arange(3, device=contexts.device)).flatten(0, 1)
-        embedded = embedding_bag(rows, self.symbols.weight, mode="sum").unflatten(
-            0, contexts.shape[:2]
-        )
+        embedded = embedding_bag(rows, self.symbols.weight, mode="sum")
+        embedded = embedded.view(*contexts.shape[:2], embedded.shape[1])
         paths = torch.tanh(embedded + self.outcome(outcomes)[:, None])
         real = contexts[..., :1] > 0
         weights = self.attention(paths).masked_fill(~real, -1e4).softmax(1) * real
-        return (weights * paths).sum(1)
+        return torch.sum(weights * paths, dim=1)

@@ -1,6 +1,5 @@
 """Code-DKT-TC, TIKTOC's baseline: its student model under a test head, with no language model."""
 
-from pathlib import Path
 from typing import Literal
 
 import torch
@@ -8,12 +7,12 @@ from pydantic import Field
 from torch import Tensor
 
 from passcast.course import Course
-from passcast.methods.generative.backbone import Backbone, make_backbone
+from passcast.methods.generative.backbone import Backbone
 from passcast.methods.generative.config import BackboneConfig
 from passcast.methods.generative.examples import Examples
 from passcast.methods.generative.items import ItemHead, Items
+from passcast.methods.generative.reader import Reader, ReaderNetwork
 from passcast.methods.generative.student import StudentModel
-from passcast.methods.generative.tracer import Network, Tracer
 
 
 class CodeDktTcConfig(BackboneConfig):
@@ -21,13 +20,12 @@ class CodeDktTcConfig(BackboneConfig):
     schedule: Literal["constant", "linear", "plateau"] = "plateau"
 
 
-class CodeDktTcNetwork(Network):
+class CodeDktTcNetwork(ReaderNetwork):
     """sigmoid(W_p [p; h]), where p is the mean embedding of the next problem's statement."""
 
     def __init__(self, config: CodeDktTcConfig, items: Items, backbone: Backbone) -> None:
-        super().__init__()
+        super().__init__(config, items, backbone)
         del backbone.model  # only the embeddings are read
-        self.config, self.backbone = config, backbone
         self.student = StudentModel(config, items, backbone.width)
         self.head = ItemHead(len(items), 2 * backbone.width)
 
@@ -36,8 +34,7 @@ class CodeDktTcNetwork(Network):
         self.head.start_from(rates)
 
     def prepare(self, course: Course, examples: Examples) -> Examples:
-        examples = self.backbone.with_prompts(course, examples, self.config.statement_tokens)
-        return self.student.prepare(course, examples)
+        return self.student.prepare(course, super().prepare(course, examples))
 
     def logits(self, batch: Examples) -> Tensor:
         problems = self.backbone.mean_embeddings(batch.asked["prompt"])
@@ -45,13 +42,7 @@ class CodeDktTcNetwork(Network):
         logits: Tensor = self.head(summaries, batch.asked["item"])
         return logits
 
-    def save_extras(self, folder: Path) -> None:
-        self.backbone.save_tokenizer(folder)
 
-
-class CodeDktTc(Tracer[CodeDktTcConfig, CodeDktTcNetwork]):
+class CodeDktTc(Reader[CodeDktTcConfig, CodeDktTcNetwork]):
     config_class = CodeDktTcConfig
-
-    def build(self, source: Course | Path) -> CodeDktTcNetwork:
-        backbone = make_backbone(self.config, source, self.device)
-        return CodeDktTcNetwork(self.config, self.items, backbone)
+    network_class = CodeDktTcNetwork

@@ -31,7 +31,7 @@ class BackboneConfig(TracerConfig):
             "backbone": "meta-llama/Meta-Llama-3-8B-Instruct",
             "weights": "8-bit",
             "epochs": 20,
-            "batch_size": 32,
+            "dropout": 0.0,
         },
     }
 
@@ -82,7 +82,6 @@ class WriterConfig(BackboneConfig):
             "learning_rate": 5e-4,
             "knowledge_rate": 1e-3,
             "head_rate": 3e-4,
-            "dropout": 0.2,
             "weight_decay": 0.01,
         },
         "paper": BackboneConfig.PRESETS["paper"]
@@ -95,8 +94,6 @@ class WriterConfig(BackboneConfig):
             "knowledge_rate": 5e-5,
             "head_rate": 1e-4,
             "weight_decay": 0.01,
-            "dropout": 0.0,
-            "patience": 3,
         },
     }
 

@@ -1,5 +1,7 @@
 """Greedy decoding from prompt embeddings, in batches and with a cache."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -19,7 +21,8 @@ def decode(backbone: Backbone, prompts: list[Tensor], limit: int) -> list[list[i
     positions = torch.arange(-inputs.shape[1], 0, device=inputs.device) + sizes[:, None]
     visible, positions = positions >= 0, positions.clamp(min=0)
     programs: list[list[int]] = [[] for _ in prompts]
-    writing, cache = programs, {}
+    writing = programs
+    cache: dict[str, Any] = {}
     for _ in range(limit):
         output = backbone.model.base_model(
             inputs_embeds=inputs,

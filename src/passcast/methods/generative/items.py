@@ -112,7 +112,7 @@ class OutcomeInput(nn.Module):
     def forward(self, past: pl.DataFrame) -> Tensor:
         overall = [tensor(past[name].cast(pl.Float32), self.pairs) for name in ("passed", "credit")]
         signed = 2 * torch.stack(overall, dim=1) - 1
-        return pool_rows(self.pairs, past["outcomes"]) + self.overall(signed).float()
+        return pool_rows(self.pairs, past["outcomes"]).add(self.overall(signed))
 
 
 def outcome_loss(logits: Tensor, passed: pl.Series) -> Tensor:

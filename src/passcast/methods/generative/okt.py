@@ -6,11 +6,11 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.errors import UserError
+from passcast.grading import run_programs, sandbox_problem
 from passcast.methods.baselines import ItemMean
-from passcast.methods.generative.backbone import make_backbone
 from passcast.methods.generative.config import WriterConfig
 from passcast.methods.generative.examples import KEY
-from passcast.methods.generative.writer import Writer, WriterNetwork
+from passcast.methods.generative.writer import Writer, WriterNetwork, require_programs
 from passcast.methods.interface import Probabilities
 from passcast.terms import Target
 
@@ -24,24 +24,17 @@ class Okt(Writer[OktConfig, WriterNetwork]):
     """A probability is 1 or 0. Where a problem has no test that can be run, it is the item mean."""
 
     config_class = OktConfig
+    network_class = WriterNetwork
 
     def __init__(self, config: OktConfig, target: Target) -> None:
         super().__init__(config, target)
         self.means = ItemMean(config, target)
         self._latest: tuple[Course, dict[tuple[str, int, str], str]] | None = None
 
-    def build(self, source: Course | Path) -> WriterNetwork:
-        backbone = make_backbone(self.config, source, self.device)
-        return WriterNetwork(self.config, self.items, backbone)
-
     def fit(self, course: Course) -> None:
-        if course.steps["code"].is_null().all():
-            raise UserError("The method 'okt' learns from programs, and no submission has code.")
-        if self.config.graded:
-            from passcast.grading import sandbox_problem
-
-            if reason := sandbox_problem():
-                raise UserError(f"'okt' runs its programs, unless graded=false is set. {reason}")
+        require_programs(course)
+        if self.config.graded and (reason := sandbox_problem()):
+            raise UserError(f"'okt' runs its programs, unless graded=false is set. {reason}")
         self.means.fit(course)
         super().fit(course)
 
@@ -71,8 +64,6 @@ class Okt(Writer[OktConfig, WriterNetwork]):
 
 def outcomes_of(course: Course, rows: pl.DataFrame) -> pl.Series:
     """1 where a row's `code` passes its test (or all, for a null test); null if none can be run."""
-    from passcast.grading import run_programs
-
     programs = rows.select("problem", "code").unique(maintain_order=True)
     tests = run_programs(course, programs).select(
         "problem",

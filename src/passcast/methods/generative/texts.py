@@ -23,7 +23,9 @@ def prompts_of(course: Course, problems: pl.Series) -> pl.DataFrame:
 def programs_of(course: Course, steps: pl.DataFrame) -> pl.Series:
     """The steps' code, without blank lines, or comments, which is where people write names."""
     rows = with_languages(steps, course).select("code", "language").iter_rows()
-    return pl.Series([code and _tidy(strip_comments(code, name)) for code, name in rows], dtype=str)
+    return pl.Series(
+        [code and _tidy(strip_comments(code, name)) for code, name in rows], dtype=pl.String
+    )
 
 
 def describe_tests(course: Course, items: pl.DataFrame, with_problem: bool) -> pl.Series:

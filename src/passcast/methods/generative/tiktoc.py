@@ -1,6 +1,5 @@
 """TIKTOC (Duan, Fernandez, Hicks and Lan, 2025): tests and code from one language model."""
 
-from pathlib import Path
 from typing import Literal
 
 import polars as pl
@@ -8,7 +7,7 @@ from pydantic import Field
 from torch import Tensor
 
 from passcast.course import Course
-from passcast.methods.generative.backbone import Backbone, make_backbone
+from passcast.methods.generative.backbone import Backbone
 from passcast.methods.generative.config import WriterConfig
 from passcast.methods.generative.examples import Examples
 from passcast.methods.generative.items import ItemHead, Items, outcome_loss
@@ -28,7 +27,7 @@ class TiktocNetwork(WriterNetwork):
 
     def __init__(self, config: TiktocConfig, items: Items, backbone: Backbone) -> None:
         super().__init__(config, items, backbone)
-        self.items, self.head = items, ItemHead(len(items), backbone.width)
+        self.head = ItemHead(len(items), backbone.width)
 
     def pretrain(self, training: Course, validation: Course, rates: Tensor) -> None:
         super().pretrain(training, validation, rates)
@@ -58,7 +57,4 @@ class TiktocNetwork(WriterNetwork):
 
 class Tiktoc(Writer[TiktocConfig, TiktocNetwork]):
     config_class = TiktocConfig
-
-    def build(self, source: Course | Path) -> TiktocNetwork:
-        backbone = make_backbone(self.config, source, self.device)
-        return TiktocNetwork(self.config, self.items, backbone)
+    network_class = TiktocNetwork

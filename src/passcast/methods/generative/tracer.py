@@ -1,7 +1,7 @@
 """What the four methods share: how a network is fitted, asked and kept."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -24,7 +24,6 @@ from passcast.methods.neural.checkpoint import checkpoint_path
 from passcast.methods.neural.hardware import choose_device, full_precision, mixed_precision, seeded
 from passcast.methods.neural.training import train, validation_students
 from passcast.progress import track
-from passcast.terms import Target
 
 WEIGHTS = "weights.safetensors"
 FORECAST_BATCH = {"cpu": 64, "cuda": 256}
@@ -57,20 +56,14 @@ class Network(nn.Module, ABC):
             if value.requires_grad or not name.startswith("backbone.")
         }
 
-    def save_extras(self, folder: Path) -> None:
-        """Write what is not a tensor."""
 
-
+T = TypeVar("T")
 ConfigT = TypeVar("ConfigT", bound=TracerConfig)
 NetworkT = TypeVar("NetworkT", bound=Network)
 
 
 class Tracer(Method[ConfigT], Generic[ConfigT, NetworkT]):
     network: NetworkT
-
-    def __init__(self, config: ConfigT, target: Target) -> None:
-        super().__init__(config, target)
-        self.uses_outcomes = getattr(config, "feed_outcomes", True)
 
     @abstractmethod
     def build(self, source: Course | Path) -> NetworkT:
@@ -122,24 +115,24 @@ class Tracer(Method[ConfigT], Generic[ConfigT, NetworkT]):
     def examples(self, course: Course, rows: pl.DataFrame) -> Examples:
         return self.network.prepare(course, Examples.of(course, self.items.number(rows)))
 
-    @torch.no_grad()
     def forecast(self, course: Course, queries: pl.DataFrame) -> Probabilities:
         chances = np.empty(queries.height)
-        for batch in self.in_batches(course, queries, "Forecasting"):
-            logits = self.network.logits(batch)
-            chances[flatten(batch.asked["row"])] = logits.double().sigmoid().cpu().numpy()
+        for rows, logits in self.ask(self.network.logits, course, queries, "Forecasting"):
+            chances[flatten(rows)] = logits.double().sigmoid().cpu().numpy()
         return chances
 
-    def in_batches(self, course: Course, queries: pl.DataFrame, label: str) -> Iterator[Examples]:
-        """The queries' examples. Work on them is done in full precision."""
-        with full_precision():
+    def ask(
+        self, answer: Callable[[Examples], T], course: Course, queries: pl.DataFrame, label: str
+    ) -> list[tuple[pl.Series, T]]:
+        """For each batch, its examples' row numbers among the queries, and its answer."""
+        with torch.no_grad(), full_precision():
             examples = self.examples(course, queries)
-            batches = examples.batches(FORECAST_BATCH[self.device.type])
-            yield from map(examples.take, track(batches, f"{label}, batches"))
+            chosen = examples.batches(FORECAST_BATCH[self.device.type])
+            batches = map(examples.take, track(chosen, f"{label}, batches"))
+            return [(batch.asked["row"], answer(batch)) for batch in batches]
 
     def save(self, folder: Path) -> None:
         self.items.save(folder)
-        self.network.save_extras(folder)
         state = self.network.fitted_state()
         save_file({name: value.detach().cpu() for name, value in state.items()}, folder / WEIGHTS)
 

@@ -1,6 +1,5 @@
 """OKT's code generator, which TIKTOC shares: a language model whose prompt knows the student."""
 
-from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -10,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from passcast.course import Course
+from passcast.errors import UserError
 from passcast.methods.generative.backbone import Backbone
 from passcast.methods.generative.config import WriterConfig
 from passcast.methods.generative.decoding import decode
@@ -23,9 +23,9 @@ from passcast.methods.generative.examples import (
     tensor,
 )
 from passcast.methods.generative.items import Items
+from passcast.methods.generative.reader import CUE_TOKENS, Reader, ReaderNetwork
 from passcast.methods.generative.student import StudentModel
 from passcast.methods.generative.texts import programs_of
-from passcast.methods.generative.tracer import Network, Tracer
 
 
 class Alignment(nn.Module):
@@ -49,10 +49,21 @@ class Alignment(nn.Module):
         return prompts + prompts @ self.prompt_change + shift[:, None]
 
 
-class WriterNetwork(Network):
+class WriterNetwork(ReaderNetwork):
+    config: WriterConfig
+
     def __init__(self, config: WriterConfig, items: Items, backbone: Backbone) -> None:
-        super().__init__()
-        self.config, self.backbone = config, backbone
+        super().__init__(config, items, backbone)
+        room = getattr(backbone.model.config, "max_position_embeddings", None)
+        if (
+            config.backbone
+            and room
+            and room < config.statement_tokens + CUE_TOKENS + config.code_tokens
+        ):
+            raise UserError(
+                f"The backbone reads at most {room} tokens. Set statement_tokens and code_tokens "
+                f"to a sum of {room - CUE_TOKENS} or less."
+            )
         self.student = StudentModel(config, items, backbone.width) if config.knowledge else None
         if self.student:
             self.alignment = Alignment(backbone.width, backbone.table.weight.detach().float().std())
@@ -62,7 +73,7 @@ class WriterNetwork(Network):
             self.student.pretrain(training, validation)
 
     def prepare(self, course: Course, examples: Examples) -> Examples:
-        examples = self.backbone.with_prompts(course, examples, self.config.statement_tokens)
+        examples = super().prepare(course, examples)
         if self.student:
             examples = self.student.prepare(course, examples)
         asked = examples.asked.with_columns(program=self._programs(course, examples.asked))
@@ -114,23 +125,30 @@ class WriterNetwork(Network):
         programs = decode(self.backbone, prompts, self.config.code_tokens)
         return [self.backbone.text_of(program) for program in programs]
 
-    def save_extras(self, folder: Path) -> None:
-        self.backbone.save_tokenizer(folder)
-
 
 ConfigT = TypeVar("ConfigT", bound=WriterConfig)
 NetworkT = TypeVar("NetworkT", bound=WriterNetwork)
 
 
-class Writer(Tracer[ConfigT, NetworkT], Generic[ConfigT, NetworkT]):
+class Writer(Reader[ConfigT, NetworkT], Generic[ConfigT, NetworkT]):
     writes_code = True
     memorises_code = True
 
-    @torch.no_grad()
+    def fit(self, course: Course) -> None:
+        if self.config.code:
+            require_programs(course)
+        super().fit(course)
+
     def forecast_code(self, course: Course, queries: pl.DataFrame) -> list[str]:
-        programs = [""] * queries.height
-        for batch in self.in_batches(course, queries, "Writing programs"):
-            for rows, program in zip(batch.asked["row"], self.network.write(batch), strict=True):
-                for row in rows:
-                    programs[row] = program
-        return programs
+        programs = {
+            row: program
+            for rows, written in self.ask(self.network.write, course, queries, "Writing programs")
+            for same, program in zip(rows.to_list(), written, strict=True)
+            for row in same
+        }
+        return [programs[row] for row in range(queries.height)]
+
+
+def require_programs(course: Course) -> None:
+    if course.steps["code"].is_null().all():
+        raise UserError("No submission has code, so there is nothing to learn programs from.")
