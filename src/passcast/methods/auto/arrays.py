@@ -1,5 +1,6 @@
 """Array types and small array tools that the parts of `auto` share."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+
+THREADS = min(4, os.cpu_count() or 1)
+"""Folds and networks that are worked on at once. The results do not depend on it."""
 
 
 def sigmoid(x: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """What is known of a problem before anyone has tried it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,16 @@ class Catalogue:
     """problem, concept: 0 or 1."""
     assignment: Ints
     """Its number; -1 for none."""
+
+    @cached_property
+    def design(self) -> Floats:
+        """The inputs of a regression on the catalogue."""
+        return np.column_stack([np.ones(len(self.traits)), self.traits, self.concepts])
+
+    @property
+    def precisions(self) -> Floats:
+        """The prior precision of that regression's weights."""
+        return np.repeat([0.5, 10.0, 20.0], [1, self.traits.shape[1], self.concepts.shape[1]])
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,15 @@ import numpy as np
 
 from passcast.methods.auto.arrays import Flags, Floats, Ints, running_totals, sigmoid, signed_log
 from passcast.methods.auto.catalogue import Catalogue
-from passcast.methods.auto.profiles import TARGETS, Profiles
-from passcast.methods.auto.timeline import PASSED, SITTING_HOURS, SOLVED, Questions, Timeline
+from passcast.methods.auto.profiles import TASTE, TRIED, WHEN_EARLY, WHEN_LATE, Profiles
+from passcast.methods.auto.timeline import (
+    PASSED,
+    SITTING_HOURS,
+    SOLVED,
+    TARGETS,
+    Questions,
+    Timeline,
+)
 
 ALL = 1 << 40
 ABILITY_PRECISION = 2.5
@@ -64,7 +71,7 @@ class Features:
         expected = self.met.expected.copy()
         expected[:, TARGETS] = chance = sigmoid(expected[:, TARGETS])
         # A step counts for less where little is known of its problem, and not at all as a revisit.
-        trust = (1 - 0.5 * np.exp(-self.met.crowd[:, :1])) * ~timeline.revisit[:, None]
+        trust = (1 - 0.5 * np.exp(-self.met.crowd[:, [TRIED]])) * ~timeline.revisit[:, None]
         surprise = signals - expected
         self.weight = trust * ~np.isnan(surprise)
         self.surprise = np.where(self.weight > 0, trust * surprise, 0)
@@ -86,7 +93,8 @@ class Features:
         clock = 0 * past.last(self.timeline.ended)  # NaN without times
         columns += [(c.T + clock).T for c in (*self._tempo(past), *self._freshness(past, asked))]
         rows = [np.atleast_2d(column.T) for column in columns]
-        return np.vstack([np.broadcast_to(r, (len(r), len(questions.stop))) for r in rows]).T
+        rows = [np.broadcast_to(row, (len(row), len(questions.stop))) for row in rows]
+        return np.vstack(rows, dtype=float).T
 
     def _ability(self, past: Past, *windows: int | Ints) -> list[Floats]:
         """Per signal, how far the student lies from what the problems led one to expect."""
@@ -98,7 +106,7 @@ class Features:
     def _problem(self, questions: Questions, asked: Profiles) -> Iterator[Column]:
         yield asked.expected
         yield asked.crowd
-        yield asked.crowd[:, 0] == 0
+        yield asked.crowd[:, TRIED] == 0
         yield self.catalogue.traits[questions.problem, 0]
 
     def _form(self, past: Past, questions: Questions) -> Iterator[Column]:
@@ -120,10 +128,12 @@ class Features:
         """Which problems the student chooses, and which of them they pass."""
         stated = self.catalogue.traits[self.timeline.problem, :1]
         outcomes = self.signals[:, TARGETS]
-        facts = [self.met.expected[:, PASSED], stated, stated * outcomes, outcomes]
-        facts += [self.timeline.revisit, self.met.crowd[:, [0, 6]]]
+        facts: list[Column] = [self.met.expected[:, PASSED], stated, stated * outcomes, outcomes]
+        facts += [self.timeline.revisit, self.met.crowd[:, [TRIED, TASTE]]]
         windows = (5, 30, ALL)
-        for size, total in zip(windows, past.sums(np.column_stack(facts), *windows), strict=True):
+        for size, total in zip(
+            windows, past.sums(np.column_stack(facts).astype(float), *windows), strict=True
+        ):
             yield total / np.where(past.any, past.length.clip(max=size), np.nan)[:, None]
 
     def _likeness(
@@ -189,7 +199,7 @@ class Features:
         yield from (signed_log(age), age < 0, fresh, np.nan_to_num(age.clip(0) * fresh))
         yield np.abs(asked.released - past.last(self.met.released)) < SITTING_HOURS
         yield past.last(signed_log(timeline.ended - self.met.released))
-        yield np.where(fresh[:, None], asked.crowd[:, 2:4], asked.crowd[:, 4:6])
+        yield np.where(fresh[:, None], asked.crowd[:, WHEN_EARLY], asked.crowd[:, WHEN_LATE])
         early = (timeline.began - self.met.released < SITTING_HOURS)[:, None]
         yield past.last(early)
         evidence = np.column_stack([self.surprise[:, TARGETS], self.weight[:, TARGETS]])
@@ -203,5 +213,5 @@ class Features:
 
 def _bands(easiness: Floats) -> Floats:
     """Soft membership of six bands of difficulty."""
-    nearness = np.exp(-(((easiness.clip(-3, 3)[:, None] - np.linspace(-2.5, 2.5, 6)) / 1.0) ** 2))
+    nearness = np.exp(-((easiness.clip(-3, 3)[:, None] - np.linspace(-2.5, 2.5, 6)) ** 2))
     return np.asarray(nearness / nearness.sum(axis=1, keepdims=True))

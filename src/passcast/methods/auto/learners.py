@@ -7,7 +7,7 @@ import numpy as np
 
 from passcast.methods.auto.arrays import Floats, sigmoid
 
-HIDDEN, EPOCHS, BATCH, RATE, DECAY = (96, 48), 5, 512, 4e-3, 0.5
+HIDDEN, EPOCHS, BATCH, RATE, DECAY = (128, 64), 6, 512, 4e-3, 0.3
 _ROWS_AT_ONCE = 20_000
 
 

@@ -1,7 +1,7 @@
 """`auto`: a Rasch forecast, corrected by what else the history shows.
 
 timeline   turns each step into signals: outcome, attempts, verdict, times, the code's style
-profiles   learns what signals each problem draws, with a prior from its `catalogue` entry
+profiles   learns what signals each problem draws, through `effects` and the `catalogue`
 features   sums how a student's signals differed from those, over recent and similar steps
 rehearsal  builds training examples from those features, each unseen by its own profiles
 problems   forecasts passing and solving, with the two `learners`
@@ -22,16 +22,23 @@ from passcast.methods.auto.catalogue import Catalogue, Describer
 from passcast.methods.auto.features import Features
 from passcast.methods.auto.patterns import PatternModel, test_keys
 from passcast.methods.auto.problems import ProblemModel
-from passcast.methods.auto.profiles import TARGETS, Experience, Profiles, learn
+from passcast.methods.auto.profiles import Experience, Profiles, learn
 from passcast.methods.auto.rehearsal import rehearse
 from passcast.methods.auto.state import load_state, save_state
-from passcast.methods.auto.timeline import PASSED, SOLVED, STEPS_AT_ONCE, Questions, Timeline
+from passcast.methods.auto.timeline import (
+    PASSED,
+    SOLVED,
+    STEPS_AT_ONCE,
+    TARGETS,
+    Questions,
+    Timeline,
+)
 from passcast.methods.interface import Config, Method, Probabilities
 from passcast.methods.programs import ProgramBank
 from passcast.methods.queries import with_tests
 
 # The matrices are small: threads serve better across folds than inside a product.
-_THREADS = ThreadpoolController()
+_BLAS = ThreadpoolController().select(user_api="blas")
 _TIMELINES: WeakKeyDictionary[Course, Timeline] = WeakKeyDictionary()
 
 
@@ -67,7 +74,7 @@ class Auto(Method[Config]):
     def fit(self, course: Course) -> None:
         timeline, describer, seed = _timeline(course), Describer.fit(course), self.config.seed
         catalogue = describer.describe(course)
-        with _THREADS.limit(limits=1, user_api="blas"):
+        with _BLAS.limit(limits=1):
             experience, _ = learn(timeline, catalogue)
             examples = rehearse(course, timeline, catalogue, seed)
             outcomes = timeline.signals[:, TARGETS][examples.row]
@@ -86,9 +93,9 @@ class Auto(Method[Config]):
         questions = Questions.of(
             course, queries[np.flatnonzero(np.diff(question.astype(int), prepend=-1))]
         )
-        with _THREADS.limit(limits=1, user_api="blas"):
+        with _BLAS.limit(limits=1):
             answers = self._answer(_timeline(course), questions, view)
-        chances = answers[question, PASSED if self.target == "first" else SOLVED]
+        chances: Probabilities = answers[question, PASSED if self.target == "first" else SOLVED]
         if is_test.any():
             test = positions(test_keys(queries.filter(is_test)), test_keys(course.tests))
             fails_too = sigmoid(view.test_odds[test] + answers[question[is_test], -1])
@@ -119,11 +126,9 @@ class Auto(Method[Config]):
         view, fitted = self._view, self.fitted
         if view and view.problems is course.problems and view.tests is course.tests:
             return view
-        catalogue, tried = fitted.describer.describe(course), fitted.experience.tried
-        row = positions(course.problems["problem"], pl.Series(fitted.problems, dtype=pl.String))
-        row = np.append(row, len(fitted.problems))
-        row = np.where(tried.crowd[row, 0] > 0, row, len(tried.crowd) + np.arange(len(row)))
-        profiles = tried.then(fitted.experience.untried(catalogue))[row]
+        catalogue = fitted.describer.describe(course)
+        rows = positions(course.problems["problem"], pl.Series(fitted.problems, dtype=pl.String))
+        profiles = fitted.experience.of(catalogue, np.append(rows, len(fitted.problems)))
         test_odds = fitted.pattern_model.of_tests(course)
         self._view = view = _View(course.problems, course.tests, catalogue, profiles, test_odds)
         return view

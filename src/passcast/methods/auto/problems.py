@@ -5,14 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from passcast.methods.auto.arrays import Floats, logit, sigmoid
+from passcast.methods.auto.arrays import THREADS, Floats, logit, sigmoid
 from passcast.methods.auto.learners import Network, Scaler, fit_network, fit_ridge, linear
 from passcast.methods.auto.timeline import PASSED, SOLVED
+from passcast.progress import track
 from passcast.workers import spread
 
 PENALTY = 800.0
 ANCHOR_PENALTY = 100.0
-NETWORKS = 2
+NETWORKS = 4
 ROWS_FOR_HALF_TRUST = 5000
 
 
@@ -42,7 +43,8 @@ class ProblemModel:
         trust = float(weight.sum() / (weight.sum() + ROWS_FOR_HALF_TRUST))
         train = partial(fit_network, features, offset, outcomes, weights)
         seeds = [seed * NETWORKS + index for index in range(NETWORKS)]
-        return ProblemModel(scaler, ridges, list(spread(train, seeds, threads=NETWORKS)), trust)
+        networks = list(track(spread(train, seeds, threads=THREADS), "Networks", NETWORKS))
+        return ProblemModel(scaler, ridges, networks, trust)
 
     def __call__(self, features: Floats) -> Floats:
         """question, target. Overwrites the features with their standardised form."""

@@ -18,7 +18,8 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 def fingerprints(programs: pl.Series) -> csr_array:
     """Hashed n-grams of two views of each program: its layout, and its text without layout."""
     if programs.null_count() == programs.len():
-        return csr_array((programs.len(), FEATURES), dtype=np.float32)
+        shape: tuple[int, int] = (programs.len(), FEATURES)
+        return csr_array(shape)
     text = programs.fill_null("").str.head(LONGEST).str.replace_all("\r", "", literal=True)
     layout, words = text.str.replace_all(r"\w+", "a"), text.str.replace_all(r"\s+", "")
     batches = (
@@ -42,7 +43,8 @@ def _ngrams(texts: pl.Series, lengths: tuple[int, ...]) -> Floats:
         if length in lengths:
             inside = owner[: len(hashes)] == owner[length - 1 :]
             present[owner[: len(hashes)][inside], hashes[inside] >> np.uint64(64 - BITS)] = 1
-    return present / np.sqrt(present.sum(axis=1, keepdims=True).clip(1))
+    present /= np.sqrt(present.sum(axis=1, keepdims=True).clip(1))
+    return present
 
 
 def fit_style(style: csr_array, student: Ints, problem: Ints, merit: Floats) -> Floats:
@@ -57,7 +59,8 @@ def fit_style(style: csr_array, student: Ints, problem: Ints, merit: Floats) -> 
         return np.zeros(FEATURES)
 
     def centred(values: Floats, groups: Ints) -> Floats:
-        return values - (np.bincount(groups, values) / np.bincount(groups).clip(1))[groups]
+        means = np.bincount(groups, values) / np.bincount(groups).clip(1)
+        return np.asarray(values - means[groups])
 
     merit = centred(merit, problem)
     elsewhere = (np.bincount(student, merit)[student] - merit) / (np.bincount(student)[student] + 1)

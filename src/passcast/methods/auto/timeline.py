@@ -13,7 +13,10 @@ from passcast.methods.auto.arrays import Flags, Floats, Ints, positions
 from passcast.methods.auto.style import fingerprints
 
 PASSED, SOLVED, CREDIT = 0, 1, 2
-"""The first columns of `Timeline.signals`. `PASSED` and `SOLVED` are the two targets."""
+"""The first columns of `Timeline.signals`."""
+TARGETS = [PASSED, SOLVED]
+CONSTRUCTS = (r"\n", r"\bif\b", r"\b(else|elif)\b", r"\breturn\b")
+"""Counted in each program, to tell who needs more lines and branches than others do."""
 STEPS_AT_ONCE = 8000
 SITTING_HOURS = 3.0
 """A longer pause ends a sitting. It is also about the length of a contest."""
@@ -41,10 +44,10 @@ class Timeline:
 
     @cached_property
     def student(self) -> Ints:
-        return np.cumsum(self.step == 0) - 1
+        return np.asarray(np.cumsum(self.step == 0) - 1)
 
     def __getitem__(self, steps: Flags | slice) -> "Timeline":
-        """A part that holds each of its students' steps whole."""
+        """A part that holds each of its students' steps from their first, without gaps."""
         return Timeline(**{field.name: getattr(self, field.name)[steps] for field in fields(self)})
 
     def stretches(self) -> list[slice]:
@@ -80,6 +83,7 @@ class Timeline:
             np.sign(pause - 2 / 60),  # too quick to have been written just now
             size[first],
             size[last] - size[first],
+            *(np.log1p(steps["code"].str.count_matches(c).to_numpy()) for c in CONSTRUCTS),
         ]
         return Timeline(
             row=np.arange(steps.height),

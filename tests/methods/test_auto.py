@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from classroom import classroom
+
+from passcast import fit, make_course
+from passcast.evaluation import score
+from passcast.methods.auto import timeline
+from passcast.methods.auto.arrays import positions, sigmoid
+from passcast.methods.auto.catalogue import Catalogue
+from passcast.methods.auto.effects import fit_effects
+from passcast.methods.auto.learners import Network, fit_ridge
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fit(classroom())
+
+
+def test_a_test_is_never_less_likely_than_the_whole_nor_solving_than_passing(model):
+    course = classroom(10, seed=1)
+    rows = course.outcomes("first")
+    first = model.forecast(course, rows)
+    whole = pl.col("probability").first().over("student", "step")
+    assert first.select((pl.col("probability") >= whole).all()).item()
+    rows = first.filter(pl.col("test").is_null())
+    assert (
+        model.for_target("solved").forecast(course, rows)["probability"] > rows["probability"]
+    ).all()
+
+
+def test_it_learns_which_tests_a_failure_takes_down(model):
+    # In the classroom every failure fails t1 and t2, and three in four fail t0.
+    table = model.predict(classroom(), ["new"], ["p5"])
+    whole, *tests = 1 - table["probability"].to_numpy()
+    np.testing.assert_allclose(tests / whole, [0.75, 1, 1], atol=0.1)
+
+
+def test_forecasts_do_not_depend_on_how_the_work_is_cut_up(model, monkeypatch):
+    expected = model.replay(classroom(10, seed=1))["probability"]
+    monkeypatch.setattr(timeline, "STEPS_AT_ONCE", 17)
+    np.testing.assert_allclose(model.replay(classroom(10, seed=1))["probability"], expected)
+
+
+def test_the_look_of_past_code_counts():
+    def course(seed):
+        """Careless students write `if(`. One past outcome says little; one program says it all."""
+        random = np.random.default_rng(seed)
+        careless = np.repeat(random.random(200) < 0.5, 2)
+        passed = random.random(400) < np.where(careless, 0.25, 0.75)
+        log = {"student": np.repeat(np.arange(200), 2).astype(str), "problem": ["a", "b"] * 200}
+        code = np.where(careless, "if(x){f( y);}", "if (x) {f(y)}")
+        return make_course(pl.DataFrame(log | {"score": passed * 1.0, "code": code}))
+
+    def auc(train, test):
+        return score(fit(train).replay(test).filter(step=1), 0)["auc"]
+
+    train, test = course(0), course(1)
+    blind = (
+        replace(c, submissions=c.submissions.with_columns(code=pl.lit("f"))) for c in (train, test)
+    )
+    assert auc(train, test) > auc(*blind) + 0.05
+
+
+def test_an_untried_problem_is_forecast_from_its_stated_difficulty():
+    random = np.random.default_rng(0)
+    problems = pl.DataFrame(
+        {"problem": [f"p{i}" for i in range(22)], "difficulty": [*range(20), 2, 17]}
+    )
+    log = pl.DataFrame({"student": [f"s{i}" for i in range(30)]}).join(problems[:20], how="cross")
+    log = log.with_columns(score=(random.random(600) * 20 > log["difficulty"].to_numpy()) * 1.0)
+    course = make_course(log, problems=problems)
+    easy, hard = fit(course).predict(course, ["s0"])["probability"]
+    assert easy > 0.7 > 0.3 > hard
+
+
+def test_a_forgotten_problem_owes_nothing_to_its_own_outcomes():
+    def forgotten(first_problem):
+        values = np.array([first_problem, 1.0, 2.0, 4.0])
+        catalogue = Catalogue(np.array([[1.0], [-1], [0], [2]]), np.zeros((4, 0)), np.zeros(4))
+        effects = fit_effects(
+            np.tile(values, 500), np.arange(2000) // 4, np.arange(2000) % 4, catalogue, False
+        )
+        return effects.forgotten[0], effects.problems[0]
+
+    (low, fitted_low), (high, fitted_high) = forgotten(0.0), forgotten(3.0)
+    assert fitted_high - fitted_low == pytest.approx(3, abs=0.05)
+    assert high - low == pytest.approx(0, abs=0.1)
+
+
+def test_the_ridge_recovers_a_logistic_model():
+    random = np.random.default_rng(0)
+    features, offset = random.normal(size=(2, 20_000, 2))
+    labels = random.random(20_000) < sigmoid(offset[:, 0] + features @ [1, -0.5] + 0.3)
+    found = fit_ridge(features, offset[:, 0], labels * 1.0, np.ones(20_000), np.ones(2))
+    np.testing.assert_allclose(found, [1, -0.5, 0.3], atol=0.05)
+
+
+def test_the_networks_gradients_match_finite_differences():
+    random = np.random.default_rng(0)
+    shapes = [(3, 4), (4, 2)]
+    network = Network(
+        [random.normal(size=s) for s in shapes], [random.normal(size=s[1]) for s in shapes]
+    )
+    features, error = random.normal(size=(5, 3)), random.normal(size=(5, 2))
+    gradients = network.gradients(network.activations(features), error)
+    for parameter, gradient in zip(network.weights + network.biases, gradients, strict=True):
+        for index in np.ndindex(parameter.shape):
+            before = (network(features) * error).sum()
+            parameter[index] += 1e-7
+            slope = ((network(features) * error).sum() - before) / 1e-7
+            assert slope == pytest.approx(gradient[index], abs=1e-4)
+
+
+@pytest.mark.parametrize("size", [3, 100])
+def test_positions_mark_unknown_ids(size):
+    among = pl.Series([str(number) for number in range(size)])
+    assert positions(pl.Series(["2", "x", "0"]), among).tolist() == [2, size, 0]
+    assert positions(pl.Series(["x"]), among).tolist() == [size]
