@@ -47,6 +47,13 @@ def kill_when_busy(cluster, finished):
         cluster.remove_node(node, allow_graceful=False)
 
 
+def differing(table, local):
+    pairs = [pair for pair in zip(table.rows(), local.rows(), strict=True) if pair[0] != pair[1]]
+    for there, here in pairs[:10]:
+        print(f"cluster: {there}\nlocal:   {here}", file=sys.stderr)
+    return len(pairs)
+
+
 def compare(job, course):
     local, local_seconds = timed(job, course)
     with two_nodes() as cluster:
@@ -64,10 +71,10 @@ def compare(job, course):
         "rows": local.height,
         "local_seconds": local_seconds,
         "cluster_seconds": cluster_seconds,
-        "same": whole.equals(local),
+        "rows_that_differ": differing(whole, local),
         "node_killed": killed,
         "seconds_with_kill": wounded_seconds,
-        "same_with_kill": wounded.equals(local),
+        "rows_that_differ_with_kill": differing(wounded, local),
     }
 
 

@@ -48,10 +48,13 @@ class Bench:
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
                 self.port = int(re.search(r"127\.0\.0\.1:(\d+)", process.stderr.readline())[1])
-                threading.Thread(target=sys.stderr.writelines, args=[process.stderr]).start()
+                relay = threading.Thread(target=sys.stderr.writelines, args=[process.stderr])
+                relay.start()
                 self.connections = threading.local()
                 self.send("/health")
                 yield process
+                process.kill()
+                relay.join()  # every worker has gone
             finally:
                 process.kill()
 

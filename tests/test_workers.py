@@ -1,6 +1,7 @@
 import os
 import socket
 import sys
+import threading
 import time
 
 import polars as pl
@@ -31,6 +32,14 @@ def test_results_come_in_the_order_of_the_jobs(threads):
         return job * job
 
     assert list(spread(slower_first, range(4), threads=threads)) == [0, 1, 4, 9]
+
+
+def test_unordered_results_do_not_wait_for_a_slow_job():
+    go = threading.Event()
+    results = spread(lambda job: job or go.wait(), [0, 7], threads=2, ordered=False)
+    first = next(results)
+    go.set()
+    assert [first, *results] == [7, True]
 
 
 def test_a_job_runs_again_when_its_worker_dies(nodes, tmp_path):

@@ -4,7 +4,7 @@ import logging
 import socket
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any, TypeVar
@@ -24,23 +24,29 @@ def spread(
     *,
     threads: int = 1,
     cluster: str | None = None,
+    ordered: bool = True,
 ) -> Iterator[Result]:
-    """Each job's result, in the jobs' order. A job may run again, so it must be repeatable.
+    """Each job's result, in the jobs' order or else as they finish. A job may run more than once.
 
     `cluster` is the address of a running Ray cluster: HOST:PORT, or "auto" on one of its nodes.
     A process that has called `ray.init` itself keeps that connection.
     """
     if cluster:
-        yield from _on_cluster(function, jobs, cluster)
+        yield from _on_cluster(function, jobs, cluster, ordered)
     elif threads == 1:
         yield from map(function, jobs)
     else:
         with ThreadPoolExecutor(threads) as pool:
-            yield from pool.map(function, jobs)
+            futures = deque(pool.submit(function, job) for job in jobs)
+            try:
+                finishing = (futures.popleft() for _ in jobs) if ordered else as_completed(futures)
+                yield from (future.result() for future in finishing)
+            finally:
+                pool.shutdown(cancel_futures=True)
 
 
 def _on_cluster(
-    function: Callable[[Job], Result], jobs: Sequence[Job], address: str
+    function: Callable[[Job], Result], jobs: Sequence[Job], address: str, ordered: bool
 ) -> Iterator[Result]:
     with needs_extra("ray", "--cluster"):
         import ray
@@ -48,10 +54,11 @@ def _on_cluster(
     with _connection(address):
         task: Any = ray.remote(num_cpus=1, max_retries=RETRIES)(_run)
         shared, release = ray.put(function), version("passcast")
-        waiting = deque(task.remote(shared, job, release) for job in jobs)
+        waiting = [task.remote(shared, job, release) for job in jobs]
         try:
             while waiting:
-                yield ray.get(waiting.popleft())
+                finished, waiting = (waiting[:1], waiting[1:]) if ordered else ray.wait(waiting)
+                yield ray.get(finished[0])
         except ray.exceptions.RayTaskError as error:
             if isinstance(error.cause, UserError):
                 raise error.cause from None

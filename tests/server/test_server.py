@@ -1,3 +1,4 @@
+import ctypes
 import re
 import sqlite3
 import subprocess
@@ -17,7 +18,7 @@ pytest.importorskip("fastapi", reason="needs the server extra")
 import httpx
 from fastapi.testclient import TestClient
 
-from passcast.server import make_app
+from passcast.server import Reloader, make_app
 from passcast.server.api import MOST_BYTES
 
 COURSE = demo_course(3, earlier=20)
@@ -39,7 +40,7 @@ def live(model):
 @pytest.fixture
 def connect(live, tmp_path):
     return lambda **options: TestClient(
-        make_app(live, tmp_path / "model", **options), base_url="http://localhost:8000"
+        make_app(Reloader(live, tmp_path / "model"), **options), base_url="http://localhost:8000"
     )
 
 
@@ -125,6 +126,16 @@ def test_a_swap_reads_only_the_folder_given_at_the_start(connect, live, tmp_path
     assert_frame_equal(live.forecast("sim-023"), refitted.predict(COURSE, ["sim-023"]))
 
 
+def test_a_reload_reaches_the_other_workers(live, model, tmp_path):
+    fit(COURSE, "item-mean").save(tmp_path / "model")
+    stamp = ctypes.c_int64()
+    with Live(model, COURSE) as other:
+        asked, idle = (Reloader(one, tmp_path / "model", stamp) for one in (live, other))
+        assert idle.current().model.name == "irt"
+        asked.reload()
+        assert idle.current().model.name == "item-mean"
+
+
 @pytest.mark.parametrize(
     ("headers", "status"),
     [
@@ -164,7 +175,7 @@ def test_beyond_loopback_a_sound_token_is_needed(connect, token):
 
 
 def test_the_command_asks_for_the_token_before_anything_else(cli, monkeypatch):
-    monkeypatch.delenv("PASSCAST_TOKEN", raising=False)
+    monkeypatch.setattr("os.environ", {})
     assert "PASSCAST_TOKEN" in cli("serve", "no-model", "no-course", "--host", "0.0.0.0").err
 
 
@@ -180,5 +191,6 @@ def test_an_acknowledged_submission_survives_a_kill(cli, model, tmp_path):
                 forecast = client.get("/students/a/b c/forecast").json()
         finally:
             server.kill()
+        server.stderr.read()  # ends when the other worker has gone too
     assert cli("snapshot", tmp_path / "course", "-o", tmp_path / "after").status == 0
     assert model.predict(read_course(tmp_path / "after"), ["a/b c"]).to_dicts() == forecast

@@ -27,13 +27,17 @@ def serve(
     host: Annotated[str, typer.Option(help="Beyond loopback, set PASSCAST_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     hints: Annotated[bool, typer.Option("--hints", help="Serve peers' fixes as hints.")] = False,
+    workers: Annotated[int, typer.Option(min=1, max=64, help="Processes; one a core.")] = 2,
 ) -> None:
     """Serve live forecasts to a judge over HTTP."""
+    # One student's tables are small: a pool of threads would cost more than it saves.
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
     with needs_extra("server", "passcast serve"):
         from passcast.server import serve
 
     token = os.environ.get("PASSCAST_TOKEN")
-    serve(model, course, store or course / STORE, host, port, token=token, hints=hints)
+    store = store or course / STORE
+    serve(model, course, store, host, port, token=token, hints=hints, workers=workers)
 
 
 @app.command()

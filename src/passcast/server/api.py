@@ -2,7 +2,6 @@
 
 import sqlite3
 from importlib.metadata import version
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, FastAPI, Query, Request, Response
@@ -14,12 +13,12 @@ from starlette.exceptions import HTTPException
 
 from passcast.errors import UserError
 from passcast.insights import Hint
-from passcast.live import Conflict, Live, Problem, Refusal, Submission, Unknown
+from passcast.live import Conflict, Problem, Refusal, Submission, Unknown
 from passcast.live.posts import Id
-from passcast.methods import load_model
 from passcast.server import answers
 from passcast.server.answers import refuse, rows
 from passcast.server.guard import Guard, check_access
+from passcast.server.reloading import Reloader
 
 MOST_BYTES = 4 << 20
 MOST_PROBLEMS = 1_000
@@ -27,14 +26,13 @@ MOST_FAULTS = 20
 
 
 def make_app(
-    live: Live,
-    model_folder: Path | str,
+    state: Reloader,
     *,
     hints: bool = False,
     token: str | None = None,
     loopback: bool = True,
 ) -> FastAPI:
-    """An ASGI app. `model_folder` is the only place from which a swap reads."""
+    """An ASGI app."""
     check_access(loopback, token)
     app = FastAPIOffline(
         title="passcast",
@@ -55,12 +53,12 @@ def make_app(
         student: Id, problem: Annotated[list[Id] | None, Query(max_length=MOST_PROBLEMS)] = None
     ) -> Response:
         """The chance of passing each named problem and its tests, or else all untried ones."""
-        return rows(live.forecast(student, problem), answers.Forecast)
+        return rows(state.current().forecast(student, problem), answers.Forecast)
 
     @app.get("/students/{student:path}/mastery", response_model=list[answers.Mastery])
     def mastery(student: Id) -> Response:
         """The mean forecast over each concept's problems."""
-        return rows(live.mastery(student), answers.Mastery)
+        return rows(state.current().mastery(student), answers.Mastery)
 
     @app.get(
         "/students/{student:path}/recommendations", response_model=list[answers.Recommendation]
@@ -71,28 +69,30 @@ def make_app(
         count: Annotated[int, Query(ge=1, le=100)] = 5,
     ) -> Response:
         """Untried problems that the student passes with about this chance."""
-        return rows(live.recommend(student, chance, count), answers.Recommendation)
+        return rows(state.current().recommend(student, chance, count), answers.Recommendation)
 
     @app.post("/submissions")
     def submit(submission: Submission) -> answers.Receipt:
         """Record a submission. It is on the disk before the answer leaves; a repeat is harmless."""
-        return answers.Receipt(submission=submission.submission, new=live.submit(submission))
+        return answers.Receipt(
+            submission=submission.submission, new=state.current().submit(submission)
+        )
 
     @app.get("/submissions/{submission:path}/hint")
     def hint(submission: Id) -> Hint | None:
         """How a peer mended a like failure, or null. Served only with `--hints`."""
         if not hints:
             raise Unknown("hint", "hints are off; start the server with --hints.")
-        return live.hint(submission)
+        return state.current().hint(submission)
 
     @app.post("/problems", status_code=204)
     def add_problem(problem: Problem) -> None:
         """List a new problem, or change the given fields and tests of a known one."""
-        live.add_problem(problem)
+        state.current().add_problem(problem)
 
     @app.get("/model")
     def model_in_use() -> answers.ModelInUse:
-        model = live.model
+        model = state.current().model
         students = len(model.student_digests)
         return answers.ModelInUse(method=model.name, target=model.target, students=students)
 
@@ -100,7 +100,7 @@ def make_app(
     def reload_model() -> answers.ModelInUse:
         """Swap in the model that is now in the folder named at the start."""
         try:
-            live.swap(load_model(model_folder))
+            state.reload()
         except UserError as error:
             raise Conflict("model", f"{error} The old model stays in use.") from None
         return model_in_use()
