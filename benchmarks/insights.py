@@ -54,7 +54,8 @@ def hints(data):
             others, others.attempts.filter(~pl.col("passed")).drop_nulls("code")
         )
         book = HintBook(train)
-        found = [book.hint(*row) for row in failing["problem", "code", "failed"].iter_rows()]
+        asked = failing["problem", "code", "failed", "verdict"]
+        found = [book.hint(**row) for row in asked.iter_rows(named=True)]
         found_rows = failing.with_columns(
             patched=pl.Series([hint and hint.patched for hint in found])
         )

@@ -6,7 +6,7 @@ from lessons import program_course
 
 from passcast import UserError, write_course
 from passcast.demo import demo_course
-from passcast.insights import hint
+from passcast.insights import HintBook, hint
 from passcast.insights.edits import Edit, Program
 from passcast.syntax import parses
 
@@ -59,6 +59,12 @@ def test_hidden_tests_are_left_out_unless_asked_for():
 )
 def test_no_hint_comes_from_a_peer_who(peer):
     assert hint(course_with(bob=peer), "ann0") is None
+
+
+def test_a_compile_error_is_no_help_with_a_wrong_answer():
+    course = course_with(bob=[(BUGGY, "neg big"), (FIXED, "")])
+    assert HintBook(course).hint("abs", ASKER, ["neg", "big"], verdict="wrong")
+    assert not HintBook(course).hint("abs", ASKER, ["neg", "big"], verdict="compile_error")
 
 
 def test_a_student_is_not_their_own_peer():

@@ -48,6 +48,7 @@ class Hint:
 
 class _Fix(NamedTuple):
     student: str
+    compiled: bool
     edit: Edit
 
 
@@ -76,7 +77,7 @@ class HintBook:
             named = " and ".join(f"{column} '{value}'" for column, value in asked.items())
             raise UserError(f"The course has no failing program with {named}.")
         row = with_failures(self.course, found.tail(1)).row(0, named=True)
-        who = {key: row[key] for key in ("student", "language")}
+        who = {key: row[key] for key in ("student", "language", "verdict")}
         return self.hint(row["problem"], row["code"], row["failed"], **who, show_hidden=show_hidden)
 
     def hint(
@@ -87,15 +88,18 @@ class HintBook:
         *,
         student: str | None = None,
         language: str | None = None,
+        verdict: str | None = None,
         show_hidden: bool = False,
     ) -> Hint | None:
         """The smallest edit among similar programs, by preference one that applies to this one.
 
-        `student` is the asker, whose own work is left out.
+        `student` is the asker, whose own work is left out. Given the `verdict`, programs that do
+        not compile are matched only with each other.
         """
         asked = pl.DataFrame({"problem": [problem], "code": [code], "language": [language]})
         program = Program(code, with_languages(asked, self.course)["language"][0])
         failed = frozenset(failed)
+        compiled = {verdict != "compile_error"} if verdict else {True, False}
         book = self._fixes_of(problem)
         alike = [
             fix
@@ -104,7 +108,8 @@ class HintBook:
             for fix in fixes
         ]
         for same_tests, fixes in ((True, book.get(failed, [])), (False, alike)):
-            similar = _similar(program, [fix for fix in fixes if fix.student != student])
+            others = [fix for fix in fixes if fix.student != student and fix.compiled in compiled]
+            similar = _similar(program, others)
             if usable := [pair for pair in similar[:NEAREST] if self._may_show(pair[0])]:
                 edit, similarity, patched = _smallest(program, usable)
                 tests = self.course.tests.filter(pl.col("test").is_in(failed), problem=problem)
@@ -130,12 +135,13 @@ class HintBook:
                 .with_columns(fix=next_pass)
                 .filter(~pl.col("passed"), pl.col("code") != pl.col("fix"))
                 .unique(["student", "code"], maintain_order=True)
-                .select("student", "language", "code", "fix", "failed")
+                .select("student", "language", "code", "fix", "failed", "verdict")
             )
             book: dict[frozenset[str], list[_Fix]] = {}
-            for student, language, code, fix, failed in fixed.iter_rows():
+            for student, language, code, fix, failed, verdict in fixed.iter_rows():
                 edit = Edit(Program(code, language), Program(fix, language))
-                book.setdefault(frozenset(failed), []).append(_Fix(student, edit))
+                found = _Fix(student, verdict != "compile_error", edit)
+                book.setdefault(frozenset(failed), []).append(found)
             self._fixes[problem] = book
         return self._fixes[problem]
 

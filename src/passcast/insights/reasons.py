@@ -43,7 +43,7 @@ def reasons(
         .join(_skipped(course, done, len(students), coming), on="student", how="left")
     )
     told = {row["student"]: _tell(row) for row in records.iter_rows(named=True)}
-    newcomer = ["No submissions yet, so this is the forecast for any newcomer."]
+    newcomer = ["No earlier submissions to go on."]
     return pl.DataFrame(
         {"student": students, "reasons": [told.get(student, newcomer) for student in students]},
         schema={"student": pl.String, "reasons": pl.List(pl.String)},

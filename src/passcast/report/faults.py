@@ -10,8 +10,8 @@ from passcast.report.situation import Situation
 
 MOST_OTHERS = 40
 """Beside its own problems, a report looks into this many, the most tried."""
-CLOSE = 0.75
-"""A fix stands beside a typical program only if it was made to one as similar as this."""
+CLOSE = 0.9
+"""A fix stands beside a typical program if it applies to it, or was made to one this similar."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,11 @@ def bug_cards(situation: Situation, problems: list[str], forecasts: pl.DataFrame
     cards = []
     for index, (bug, tests) in enumerate(zip(bugs, insights.exposures(course, bugs), strict=True)):
         is_forecast = index >= len(past)
-        hint = book.hint(bug.problem, bug.code, bug.failed, language=bug.language)
+        hint = book.hint(
+            bug.problem, bug.code, bug.failed, language=bug.language, verdict=bug.verdict
+        )
         likely = chances[bug.problem].filter(not is_forecast, rank=bug.rank).drop("rank")
         students = [student for student in bug.students if student in in_class]
-        fix = hint.diff if hint and hint.same_tests and hint.similarity >= CLOSE else None
+        fix = hint.diff if hint and (hint.patched or hint.similarity >= CLOSE) else None
         cards.append(BugCard(bug, len(bug.students), is_forecast, tests, fix, students, likely))
     return cards

@@ -24,14 +24,24 @@ def grid(situation: Situation) -> pl.DataFrame:
     return cells
 
 
-def filled(cells: pl.DataFrame, situation: Situation, models: Models, code: bool) -> pl.DataFrame:
-    """The cells, with a forecast wherever the student had not begun, and with what has happened."""
+def filled(
+    cells: pl.DataFrame, situation: Situation, models: Models, written: list[str]
+) -> pl.DataFrame:
+    """The cells, with a forecast wherever the student had not begun, and with what has happened.
+
+    Programs are forecast for the `written` problems, if the model can.
+    """
     before, tables = situation.before, [happened(situation.course, situation.problems)]
     if models:
         queries = untried(before, situation.students, situation.problems)
         tables.append(forecast_both(models, before, queries))
-    if models and code and models["first"].holds_code:
-        riskiest = tables[-1].filter(IS_WHOLE).sort("probability", *KEY).head(MOST_PROGRAMS)
+    if models and models["first"].holds_code:
+        riskiest = (
+            tables[-1]
+            .filter(IS_WHOLE, pl.col("problem").is_in(written))
+            .sort("probability", *KEY)
+            .head(MOST_PROGRAMS)
+        )
         tables.append(models["first"].forecast(before, riskiest, code=True)[*KEY, "code"])
     for table in tables:
         table = table.drop("seen", "solved", strict=False)

@@ -38,7 +38,7 @@ def report(
     """A class's forecast for its next assignment, or for the named assignment or problems.
 
     A given `model` ranks the list by its own target. `shareable` leaves out identities, code and
-    hidden tests, and `simulated` labels the page so.
+    hidden tests, and `simulated` labels the page so, as does a cohort named `simulated...`.
     """
     course = grade_missing(course)
     situation = situation_of(course, assignment, problems, cohort)
@@ -47,11 +47,13 @@ def report(
 
     log.info("Fitting to %s", counted(before.attempts.height, "submission"))
     forecaster = Forecaster.around(model, seed)
-    examples = before.steps.filter(pl.col("problem").is_in(situation.problems))["code"].count()
-    models = forecaster.fit(before, code=examples > 0 and not shareable)
+    # A fit here knows no programs but the course's, so it writes only where there are examples.
+    examples = set(before.steps.drop_nulls("code")["problem"])
+    written = [p for p in situation.problems if (model or p in examples) and not shareable]
+    models = forecaster.fit(before, code=bool(written))
     if not models and course.steps.is_empty():
         raise UserError("The course has no submission with a verdict, a score or results.")
-    table = forecasts.filled(cells, situation, models, code=not shareable)
+    table = forecasts.filled(cells, situation, models, written)
 
     # A model cannot be tested on students that it was fitted on, so its method is fitted afresh.
     tested = (

@@ -22,8 +22,8 @@ from passcast.report.people import ABILITY
 if TYPE_CHECKING:
     from passcast.report.contents import Report
 
-STYLES = ("base.css", "tables.css", "views.css", "print.css")
-SCRIPTS = ("elements.js", "tables.js", "students.js", "heatmap.js", "student.js", "router.js")
+STYLES = ("base", "tables", "views", "print")
+SCRIPTS = ("elements", "tables", "students", "heatmap", "student", "progress", "router")
 MOST_TESTS, MOST_TESTS_EACH = 8, 3
 SECURE = 0.8
 """A concept with this much mastery needs no reteaching."""
@@ -44,7 +44,7 @@ def render(report: "Report") -> str:
     problems = {p["problem"]: p for p in report.problems.with_row_index("index").to_dicts()}
     students = {s["student"]: s for s in report.students.with_row_index("index").to_dicts()}
     environment.globals |= {"report": report, "problems": problems, "students": students}
-    style, script = _bundle(STYLES), _bundle(SCRIPTS)
+    style, script = _bundle(STYLES, "css"), _bundle(SCRIPTS, "js")
     programs = _programs(report)
     return environment.get_template("page.html").render(
         heading=report.heading,
@@ -68,9 +68,11 @@ def render(report: "Report") -> str:
     )
 
 
-def _bundle(names: tuple[str, ...]) -> Markup:
+def _bundle(names: tuple[str, ...], ending: str) -> Markup:
     folder = files("passcast.report") / "static"
-    return Markup("\n".join((folder / name).read_text(encoding="utf-8") for name in names))
+    return Markup(
+        "\n".join((folder / f"{name}.{ending}").read_text(encoding="utf-8") for name in names)
+    )
 
 
 def _digest(text: str) -> str:

@@ -53,7 +53,7 @@ def ranked_students(situation: Situation, forecasts: pl.DataFrame, by: Target) -
         .with_columns(
             pl.col("name").fill_null(pl.col("student")),
             pl.col("tried").fill_null(0),
-            pl.col("outcome").fill_null("Nothing submitted."),
+            pl.col("outcome").fill_null("Not begun."),
         )
         .sort(pl.col(by).round(9), "student", nulls_last=True)
         .select("student", "name", "first", "solved", "tried", "outcome", "reasons")

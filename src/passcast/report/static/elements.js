@@ -29,7 +29,7 @@ function studentLink(index, text = data.students[index].name) {
 
 /** A cell coloured by a chance, with a mark for what happened. */
 function heatCell(percent, outcome, classes = "", unit = "") {
-  const text = (percent === null ? "" : percent + unit) + MARKS[outcome];
+  const text = MARKS[outcome] + (percent === null ? "" : percent + unit);
   return html("td", { class: `${percent === null ? "known" : shade(percent)} ${classes}` }, text);
 }
 

@@ -1,7 +1,9 @@
 // Shows the view that the address names, as in #bugs/2 or #student/14. Each is made ready on first use.
 
 const DRAWN = { students: drawStudents, heatmap: drawHeatmap };
-const views = new Map([...document.querySelectorAll("[data-view]")].map((view) => [view.dataset.view, view]));
+const views = new Map(
+  [...document.querySelectorAll("[data-view]")].map((view) => [view.dataset.view, view]),
+);
 const ready = new Set();
 
 function prepare(name, view) {
@@ -35,6 +37,7 @@ function route(event) {
 
 addEventListener("hashchange", route);
 addEventListener("beforeprint", () => {
-  for (const table of document.querySelectorAll("[data-view]:not([hidden]) table")) table.dispatchEvent(new Event("printing"));
+  for (const table of document.querySelectorAll("[data-view]:not([hidden]) table"))
+    table.dispatchEvent(new Event("printing"));
 });
 route();

@@ -1,26 +1,54 @@
 // One student's page.
 
-const MOST_SQUARES = 24;
-
 function drawStudent(view, index) {
   const student = data.students[index];
   const neighbour = (at, text) => (data.students[at] ? studentLink(at, text) : html("span"));
   const chances = [
-    "A mean chance of ", html("b", {}, `${student.first}%`), " of passing first time, and ",
-    html("b", {}, `${student.solved}%`), " of solving at all.",
+    "A mean chance of ",
+    html("b", {}, `${student.first}%`),
+    " of passing first time, and ",
+    html("b", {}, `${student.solved}%`),
+    " of solving at all.",
   ];
-  const brief = data.items.length === problems.length && student.programs.every((program) => program === null);
+  const brief =
+    data.items.length === problems.length && student.programs.every((program) => program === null);
   view.replaceChildren();
   fill(view, {}, [
-    html("p", { class: "tools turn" }, neighbour(index - 1, "← Previous"), `${index + 1} of ${data.students.length}`, neighbour(index + 1, "Next →")),
+    html(
+      "p",
+      { class: "tools turn" },
+      neighbour(index - 1, "← Previous"),
+      `${index + 1} of ${data.students.length}`,
+      neighbour(index + 1, "Next →"),
+    ),
     html("h1", { tabindex: -1 }, html("bdi", {}, student.name)),
     student.student !== student.name && html("p", { class: "quiet" }, student.student),
-    html("p", { class: "lead" }, student.first === null ? "There is no forecast to make." : chances),
+    html(
+      "p",
+      { class: "lead" },
+      student.first === null ? "There is no forecast to make." : chances,
+    ),
     student.tried > 0 && html("p", {}, student.outcome),
-    student.reasons.length > 0 && [html("h2", {}, "What the history shows"), html("ul", { class: "findings" }, student.reasons.map((reason) => html("li", {}, reason)))],
+    student.reasons.length > 0 && [
+      html("h2", {}, "What the history shows"),
+      html(
+        "ul",
+        { class: "findings" },
+        student.reasons.map((reason) => html("li", {}, reason)),
+      ),
+    ],
     html("h2", {}, "Forecast for the first submission"),
-    html("div", { class: `forecasts ${brief ? "brief" : ""}` }, problems.map((problem, place) => forecastOf(student, problem, place))),
-    student.steps?.length > 1 && html("div", { class: "beside" }, [abilityOf, masteryOf].map((draw) => html("div", {}, draw(student)))),
+    html(
+      "div",
+      { class: `forecasts ${brief ? "brief" : ""}` },
+      problems.map((problem, place) => forecastOf(student, problem, place)),
+    ),
+    student.steps?.length > 1 &&
+      html(
+        "div",
+        { class: "beside" },
+        [abilityOf, masteryOf].map((draw) => html("div", {}, draw(student))),
+      ),
     student.attempts && attemptsOf(student),
   ]);
 }
@@ -39,8 +67,14 @@ function forecastOf(student, problem, place) {
       value(item.expected),
     );
   };
-  const head = html("tr", {}, ["Passes", "Test", "Input", "Expected"].map((label) => html("th", {}, label)));
-  const program = document.getElementById(`program-${student.programs[place]}`)?.content.cloneNode(true);
+  const head = html(
+    "tr",
+    {},
+    ["Passes", "Test", "Input", "Expected"].map((label) => html("th", {}, label)),
+  );
+  const program = document
+    .getElementById(`program-${student.programs[place]}`)
+    ?.content.cloneNode(true);
   const outcome = OUTCOMES[student.outcomes[whole]];
   return html(
     "article",
@@ -49,66 +83,27 @@ function forecastOf(student, problem, place) {
     html(
       "p",
       { class: "quiet" },
-      student.chances[whole] !== null && `${student.chances[whole]}% chance of passing first time, ${student.solving[place]}% of solving at all. `,
+      student.chances[whole] !== null &&
+        `${student.chances[whole]}% chance of passing first time, ${student.solving[place]}% of solving at all. `,
       outcome && `The first submission ${outcome}.`,
     ),
     (tests.length > 0 || program) &&
       html(
         "div",
         { class: "beside" },
-        tests.length > 0 && html("div", { class: "scrolls" }, html("table", {}, html("thead", {}, head), html("tbody", {}, tests.map(row)))),
-        program && html("figure", {}, html("figcaption", {}, "The forecast program: a guess, not their work"), program),
+        tests.length > 0 &&
+          html(
+            "div",
+            { class: "scrolls" },
+            html("table", {}, html("thead", {}, head), html("tbody", {}, tests.map(row))),
+          ),
+        program &&
+          html(
+            "figure",
+            {},
+            html("figcaption", {}, "The forecast program: a guess, not their work"),
+            program,
+          ),
       ),
   );
-}
-
-/** The first of `data.concepts` is all problems together. */
-function abilityOf(student) {
-  const levels = student.mastery[0];
-  const x = (step) => (400 * step) / student.steps.at(-1);
-  const y = (percent) => 120 - 1.2 * percent;
-  const text = (left, top, anchor, words) => svg("text", { x: left, y: top, "text-anchor": anchor }, words);
-  return [
-    html("h2", {}, "Ability over time"),
-    html("p", { class: "quiet" }, "The mean forecast over the course's problems, as the student's history grew."),
-    svg(
-      "svg",
-      { class: "plot ability", viewBox: "-38 -10 530 152", role: "img", "aria-label": `From ${levels[0]}% to ${levels.at(-1)}%` },
-      [0, 50, 100].map((tick) => [svg("path", { class: "grid", d: `M0 ${y(tick)}h400` }), text(-8, y(tick) + 4, "end", `${tick}%`)]),
-      data.median && [svg("path", { class: "guide", d: `M0 ${y(data.median)}h400` }), text(410, y(data.median) + 4, "start", "class median")],
-      svg("path", { d: `M${student.steps.map((step, at) => `${x(step)} ${y(levels[at])}`).join("L")}` }),
-      student.steps.map((step, at) => svg("circle", { cx: x(step), cy: y(levels[at]), r: 3.5 }, svg("title", {}, `${levels[at]}% after ${step} steps`))),
-      text(0, 136, "start", "at the start"),
-      text(400, 136, "end", `after ${student.steps.at(-1)} steps`),
-    ),
-  ];
-}
-
-function masteryOf(student) {
-  const concepts = data.concepts.map((name, at) => ({ name, levels: student.mastery[at] })).slice(1);
-  concepts.sort((a, b) => a.levels.at(-1) - b.levels.at(-1));
-  const row = ({ name, levels }) => html("tr", {}, html("th", {}, name), levels.map((level) => heatCell(level, " ")));
-  const head = html("tr", {}, html("th", {}, "After step"), student.steps.map((step) => html("th", {}, step)));
-  return (
-    concepts.length > 0 && [
-      html("h2", {}, "Concept mastery over time"),
-      html("p", { class: "quiet" }, "In percent, the weakest first. A step is a run of submissions to one problem."),
-      html("div", { class: "scrolls", tabindex: 0 }, html("table", { class: "heat" }, html("thead", {}, head), html("tbody", {}, concepts.map(row)))),
-    ]
-  );
-}
-
-function attemptsOf(student) {
-  const square = (passed) => html("i", { class: passed === "1" ? "solves" : false }, MARKS[passed]);
-  const rows = student.attempts.map((outcomes, at) => {
-    const left = outcomes.length - MOST_SQUARES;
-    const squares = html("span", { class: "squares" }, left > 0 && `${left} more, then `, [...outcomes.slice(-MOST_SQUARES)].map(square));
-    const values = [data.titles[student.titles[at]], outcomes.length, [...outcomes].map((passed) => OUTCOMES[passed]).join(" ")];
-    return { values, draw: () => html("tr", {}, html("th", {}, values[0]), html("td", {}, values[1]), html("td", {}, squares)) };
-  });
-  const head = html("tr", {}, ["Problem", "Submissions", "In order"].map((label) => html("th", {}, label)));
-  const table = html("table", { class: "attempts", "data-name": "attempts" }, html("thead", {}, head), html("tbody"));
-  const part = html("div", {}, html("h2", {}, "Attempts per problem"), html("p", { class: "quiet" }, `The latest ${rows.length} steps, in order.`), table);
-  enhance(table, rows);
-  return part;
 }

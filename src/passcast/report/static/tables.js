@@ -8,7 +8,11 @@ const textOf = (element) => element.textContent.trim().replace(/\s+/g, " ");
 function enhance(table, rows, { labels, tool } = {}) {
   const headings = [...table.tHead.lastElementChild.cells];
   labels ??= headings.map(textOf);
-  const search = html("input", { type: "search", placeholder: "Search", "aria-label": "Search this table" });
+  const search = html("input", {
+    type: "search",
+    placeholder: "Search",
+    "aria-label": "Search this table",
+  });
   const count = html("span", { role: "status" });
   const more = html("button", { click: () => show(Infinity) }, "Show all");
   const save = () => download(table.dataset.name, [labels, ...found().map((row) => row.values)]);
@@ -21,7 +25,9 @@ function enhance(table, rows, { labels, tool } = {}) {
 
   function show(limit = PAGE) {
     const matches = found();
-    const shown = matches.slice(0, limit).map((row) => (row.element ??= labelled(row.draw(), labels)));
+    const shown = matches
+      .slice(0, limit)
+      .map((row) => (row.element ??= labelled(row.draw(), labels)));
     table.tBodies[0].replaceChildren(...shown);
     count.textContent = shown.length < rows.length ? `${shown.length} of ${rows.length} rows` : "";
     more.hidden = shown.length === matches.length;
@@ -44,7 +50,9 @@ function enhance(table, rows, { labels, tool } = {}) {
   table.replaceWith(frame);
   frame.append(table);
   if (rows.length > 12 || tool) frame.before(html("p", { class: "tools" }, search, tool));
-  frame.after(html("p", { class: "tools below" }, count, more, html("button", { click: save }, "Export CSV")));
+  frame.after(
+    html("p", { class: "tools below" }, count, more, html("button", { click: save }, "Export CSV")),
+  );
   show();
 }
 
@@ -52,10 +60,18 @@ function enhance(table, rows, { labels, tool } = {}) {
 function enhanceWritten(table) {
   const valueOf = (cell) => {
     const { value } = cell.dataset;
-    return value === undefined ? cell.textContent.trim().replace(/\n +/g, " ") : value ? Number(value) : null;
+    return value === undefined
+      ? cell.textContent.trim().replace(/\n +/g, " ")
+      : value
+        ? Number(value)
+        : null;
   };
   const rows = [...table.tBodies[0].rows];
-  if (table.dataset.name) enhance(table, rows.map((row) => ({ values: [...row.cells].map(valueOf), draw: () => row })));
+  if (table.dataset.name)
+    enhance(
+      table,
+      rows.map((row) => ({ values: [...row.cells].map(valueOf), draw: () => row })),
+    );
   else rows.forEach((row) => labelled(row, [...table.rows[0].cells].map(textOf)));
 }
 
