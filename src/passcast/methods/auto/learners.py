@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from passcast.methods.auto.arrays import Floats, sigmoid
+from passcast.methods.auto.arrays import Flags, Floats, sigmoid
 
 HIDDEN, EPOCHS, BATCH, RATE, DECAY = (128, 64), 6, 512, 4e-3, 0.3
 _ROWS_AT_ONCE = 20_000
@@ -75,7 +75,15 @@ class Network:
         return layers
 
     def __call__(self, features: Floats) -> Floats:
-        return self.activations(features)[-1]
+        parts = np.array_split(features, len(features) // BATCH + 1)  # each stays in the cache
+        return np.concatenate([self.activations(part)[-1] for part in parts])
+
+    def narrowed(self, varies: Flags, row: Floats) -> "Network":
+        """The network on the features that vary, with the others fixed at their value in `row`."""
+        first = self.weights[0]
+        bias = self.biases[0] + row[~varies] @ first[~varies]
+        weights = [weight.astype(row.dtype) for weight in (first[varies], *self.weights[1:])]
+        return Network(weights, [bias, *self.biases[1:]])
 
     def gradients(self, layers: list[Floats], error: Floats) -> list[Floats]:
         """Of weights and then biases, given the loss's gradient at the output."""

@@ -51,7 +51,10 @@ class ProblemModel:
         odds = _rasch(features)
         self.scaler(features)
         odds += np.column_stack([linear(features, ridge) for ridge in self.ridges])
-        odds += self.trust * np.mean([network(features) for network in self.networks], axis=0)
+        varies = (features != features[0]).any(axis=0)  # few do, among one student's questions
+        varying = features[:, varies]
+        corrections = [network.narrowed(varies, features[0])(varying) for network in self.networks]
+        odds += self.trust * np.mean(corrections, axis=0)
         passes, recovers = sigmoid(odds).T
         return np.column_stack([passes, passes + (1 - passes) * recovers])
 

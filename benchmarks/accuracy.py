@@ -1,0 +1,128 @@
+"""`auto` against the best other method on the same rows, with paired intervals.
+
+    python benchmarks/accuracy.py $DATA [PART ...]
+
+The parts are main, new-problems and small-classes. The main part also compares with the held-out
+forecasts that gppkt_tables.py and tiktoc_tables.py have left under benchmark-output/.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+import passcast
+from passcast.evaluation import Protocol, held_out_forecasts, paired_difference, score
+
+SIMPLE = ["item-mean", "irt"]
+MAIN = [
+    ("codeworkout", Protocol()),
+    ("codeworkout", Protocol(horizon="assignment")),
+    ("cpack", Protocol()),
+    ("codeforces", Protocol(holdout=0.2)),
+    ("codeforces", Protocol("solved", holdout=0.2)),
+    ("codeforces", Protocol(split="time", holdout=0.2)),
+]
+SEEDS = 5
+
+
+def show(*cells):
+    cells = [f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in cells]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def lead(ours, others, metric):
+    """The best of the others by this metric, its figure, and our paired difference from it."""
+    figures = {name: score(table, 0)[metric] for name, table in others.items()}
+    best = (min if metric == "log_loss" else max)(figures, key=figures.get)
+    difference = "{:+.4f} [{:+.4f}, {:+.4f}]".format(*paired_difference(ours, others[best], metric))
+    return f"`{best}` {figures[best]:.4f}, {difference}"
+
+
+def main(data):
+    show("rows", "AUC", "best other", "within item", "best other", "calibration", "rivals")
+    for name, protocol in MAIN:
+        course = passcast.read_course(data / name)
+        label = "-".join([name, protocol.target, protocol.split, protocol.horizon])
+        others = {
+            path.stem.removeprefix(f"{label}-"): pl.read_parquet(path)
+            for path in sorted(Path("benchmark-output").glob(f"*/forecasts/{label}-*.parquet"))
+            if "without-errors" not in path.stem and not path.stem.endswith("auto")
+        }
+        others |= {method: held_out_forecasts(course, method, protocol) for method in SIMPLE}
+        ours = held_out_forecasts(course, "auto", protocol)
+        scores = score(ours)
+        show(
+            label,
+            "{auc:.4f} [{auc_low:.3f}, {auc_high:.3f}]".format(**scores),
+            lead(ours, others, "auc"),
+            scores["within_item_auc"],
+            lead(ours, others, "within_item_auc"),
+            scores["calibration_error"],
+            len(others),
+        )
+
+
+def pooled(course, method, protocol):
+    """Several dealings of the folds together, since one problem split scores a fifth of the rows."""
+    tables = [held_out_forecasts(course, method, replace(protocol, seed=s)) for s in range(SEEDS)]
+    return pl.concat(t.with_columns(pl.col("fold") + 100 * s) for s, t in enumerate(tables))
+
+
+def new_problems(data):
+    """On a problem that it has not seen, `irt` forecasts from ability alone."""
+    show("course", "AUC", "calibration", "within item", "by student", "kept", "log loss", "irt")
+    for name in ("codeworkout", "cpack"):
+        course = passcast.read_course(data / name)
+        ours, irt = (
+            pooled(course, method, Protocol(split="problem")) for method in ("auto", "irt")
+        )
+        key = ["student", "step", "fold"]
+        by_student = pooled(course, "auto", Protocol()).join(ours, on=key, how="semi")
+        scores, known = score(ours, 0), score(by_student, 0)["within_item_auc"]
+        show(
+            name,
+            *(scores[metric] for metric in ("auc", "calibration_error", "within_item_auc")),
+            known,
+            f"{(scores['within_item_auc'] - 0.5) / (known - 0.5):.0%}",
+            scores["log_loss"],
+            lead(ours, {"irt": irt}, "log_loss"),
+        )
+        tests = ours.drop_nulls("test").group_by("problem", "test")
+        rho = pl.corr("probability", "passed", method="spearman")
+        ranks = tests.agg(pl.mean("probability", "passed")).group_by("problem").agg(rho=rho)["rho"]
+        ranks = ranks.drop_nans()
+        error = ranks.std() / ranks.len() ** 0.5
+        print(
+            f"Rank correlation of tests' pass rates: {ranks.mean():.2f}, standard error {error:.2f}"
+        )
+
+
+def small_classes(data):
+    show("course", "students", "log loss", "best other")
+    for name in ("codeworkout", "cpack", "codeforces"):
+        folds = Protocol().make_folds(passcast.read_course(data / name))
+        for size in (15, 30, 60):
+            tables = {
+                method: pl.concat(fit_to_few(fold, method, size, i) for i, fold in enumerate(folds))
+                for method in ("auto", *SIMPLE)
+            }
+            ours = tables.pop("auto")
+            show(name, size, score(ours, 0)["log_loss"], lead(ours, tables, "log_loss"))
+
+
+def fit_to_few(fold, method, size, seed):
+    few = fold.train.steps["student"].unique().sort().sample(size, seed=seed)
+    model = passcast.fit(fold.train.of_students(few), method, grade=False)
+    return model.forecast(fold.history, fold.rows)
+
+
+if __name__ == "__main__":
+    parts = {"main": main, "new-problems": new_problems, "small-classes": small_classes}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    given = parser.parse_args()
+    for part in given.parts:
+        parts[part](given.data)
