@@ -1,6 +1,6 @@
 """The grader's agreement with recorded outcomes, and its speed beside a process per submission.
 
-    python benchmarks/grading.py $DATA [codeworkout] [java] [python] [c] [cpack]
+    python benchmarks/grading.py $DATA [codeworkout] [java] [python] [bare_python] [c] [cpack]
 
 Every timing starts with an empty cache and no warm worker. Each baseline is a serial loop inside
 one sandbox, which it pays for only once.
@@ -79,7 +79,7 @@ def c(data, scratch):
     return compare(course, some, "c", baseline, 200, scratch)
 
 
-def python(data, scratch):
+def python(data, scratch, options=""):
     """Simulated: no real course here is in Python. 1,000 distinct programs, 10 tests each."""
     draw = random.Random(0)
     lists = [[draw.randrange(100) for _ in range(20)] for _ in range(10)]
@@ -100,10 +100,15 @@ def python(data, scratch):
 
     def baseline(_, code):
         scripts = (shlex.quote(f"{code}print(total({xs}))") for xs in lists)
-        return "; ".join(f"{interpreter} -S -c {script}" for script in scripts)
+        return "; ".join(f"{interpreter} {options} -c {script}" for script in scripts)
 
     programs = course.submissions.select("problem", "code")
     return compare(course, programs, "python", baseline, 20, scratch)
+
+
+def bare_python(data, scratch):
+    """Against an interpreter that skips `site`: the quickest start that Python has."""
+    return python(data, scratch, "-S")
 
 
 def that_end(course):
@@ -145,7 +150,7 @@ def timed(function, *arguments, **options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (codeworkout, java, python, c, cpack)}
+    parts = {part.__name__: part for part in (codeworkout, java, python, bare_python, c, cpack)}
     OUTPUT.mkdir(parents=True, exist_ok=True)
     for name in sys.argv[2:] or parts:
         with tempfile.TemporaryDirectory() as folder:
