@@ -48,10 +48,13 @@ def kill_when_busy(cluster, finished):
 
 
 def differing(table, local):
-    pairs = [pair for pair in zip(table.rows(), local.rows(), strict=True) if pair[0] != pair[1]]
-    for there, here in pairs[:10]:
-        print(f"cluster: {there}\nlocal:   {here}", file=sys.stderr)
-    return len(pairs)
+    """Each column with cells that differ: how many, and one such pair."""
+    masks = {name: table[name].ne_missing(local[name]) for name in local.columns}
+    return {
+        name: [mask.sum(), *(str(side[name].filter(mask)[0]) for side in (table, local))]
+        for name, mask in masks.items()
+        if mask.any()
+    }
 
 
 def compare(job, course):
@@ -71,10 +74,10 @@ def compare(job, course):
         "rows": local.height,
         "local_seconds": local_seconds,
         "cluster_seconds": cluster_seconds,
-        "rows_that_differ": differing(whole, local),
+        "differences": differing(whole, local),
         "node_killed": killed,
         "seconds_with_kill": wounded_seconds,
-        "rows_that_differ_with_kill": differing(wounded, local),
+        "differences_with_kill": differing(wounded, local),
     }
 
 

@@ -109,11 +109,18 @@ class Live:
                 self._hints_expire = time.monotonic() + HINT_BOOK_SECONDS
         if not known:
             raise Unknown("submission", f"there is none with the id '{submission}'.")
-        failed = [result.test for result in known.results if result.verdict != "pass"]
-        if not known.code or not failed:
-            raise Conflict("submission", "a hint needs its code and a failed test.")
+        failed = {row.test: row.verdict for row in known.results if row.verdict != "pass"}
+        passed = known.verdict == "pass" if known.verdict else known.score == 1
+        if not known.code or (not failed if known.results else passed):
+            raise Conflict("submission", "a hint needs a submission that has code and failed.")
+        verdict = next(iter(failed.values()), known.verdict or "wrong")
         return self._hints.hint(
-            known.problem, known.code, failed, student=known.student, language=known.language
+            known.problem,
+            known.code,
+            failed,
+            verdict=verdict,
+            student=known.student,
+            language=known.language,
         )
 
     def course(self) -> Course:

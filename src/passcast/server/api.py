@@ -1,9 +1,12 @@
 """The routes: each is one call to `Live`."""
 
 import sqlite3
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -23,6 +26,7 @@ from passcast.server.reloading import Reloader
 MOST_BYTES = 4 << 20
 MOST_PROBLEMS = 1_000
 MOST_FAULTS = 20
+THREADS = 2
 
 
 def make_app(
@@ -39,6 +43,7 @@ def make_app(
         summary="Live forecasts for a judge.",
         version=version("passcast"),
         redoc_url=None,
+        lifespan=_few_threads,
         max_body_size=MOST_BYTES,
         responses={"4XX": {"model": answers.Faults, "description": "Refused"}},
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],  # for /docs
@@ -110,6 +115,13 @@ def make_app(
         return answers.Health()
 
     return app
+
+
+@asynccontextmanager
+async def _few_threads(_: FastAPI) -> AsyncIterator[None]:
+    """Enough for a quick request to pass a slow one. More would only fight over the interpreter."""
+    to_thread.current_default_thread_limiter().total_tokens = THREADS
+    yield
 
 
 async def _explain(_: Request, error: Exception) -> Response:

@@ -1,6 +1,7 @@
 """Listening on a port, with one or more processes that share it and the store."""
 
 import ctypes
+import gc
 import multiprocessing
 import os
 import socket
@@ -76,6 +77,7 @@ class _Worker:
             state = Reloader(live, self.model, self.stamp)
             app = make_app(state, hints=self.hints, token=self.token, loopback=self.loopback)
             threading.Thread(target=_keep_up, args=[state], daemon=True).start()
+            gc.freeze()  # or collections would walk all that is loaded, and delay a request
             when_ready()
             with suppress(KeyboardInterrupt):
                 config = uvicorn.Config(app, log_level="warning", ws="none")
