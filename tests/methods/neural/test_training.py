@@ -35,6 +35,10 @@ def test_without_validation_the_last_epoch_is_kept():
     assert slide(epochs=7)[0] == pytest.approx([14, 14])
 
 
+def test_an_epochs_result_can_be_the_mean_of_its_weights():
+    assert slide(epochs=3, average=True)[0] == pytest.approx([5.5, 5.5])
+
+
 def test_groups_have_their_own_rates_and_schedules():
     groups = [{"lr": 8, "schedule": "linear"}, {"schedule": "plateau"}]
     weights, _ = slide(iter([2, 3, 1, 0]).__next__, groups, epochs=4)
@@ -62,7 +66,7 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(monkeypatch, stop_at):
     monkeypatch.setattr(training, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     path, device = checkpoint_path("resume", stop_at), choose_device()
 
-    def run(stop_at=None):
+    def run(stop=None):
         with seeded(0):
             network = nn.Sequential(nn.Linear(3, 8), nn.Dropout(), nn.Linear(8, 1)).to(device)
             data = torch.randn(4, 5, 3).to(device)
@@ -70,14 +74,14 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(monkeypatch, stop_at):
 
         def loss(batch):
             calls.append(batch)
-            if len(calls) == stop_at:
+            if len(calls) == stop:
                 raise KeyboardInterrupt
             return network(batch).square().mean()
 
         def validate():
             return network(data[3]).square().mean().item()
 
-        config = TrainingConfig(epochs=5, learning_rate=0.05, schedule="plateau", clip=1)
+        config = TrainingConfig(epochs=5, schedule="plateau", clip=1, average=stop_at > 2)
         train(network, lambda _: data[:3], loss, validate, config, name="", checkpoint=path)
         return network.state_dict(), len(calls)
 

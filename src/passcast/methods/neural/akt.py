@@ -1,4 +1,4 @@
-"""AKT (Ghosh, Heffernan and Lan, 2020): Rasch embeddings, and attention that fades with distance."""
+"""AKT (Ghosh, Heffernan and Lan, 2020): Rasch embeddings, and attention that fades with time."""
 
 import torch
 from pydantic import Field, PositiveInt
@@ -28,6 +28,8 @@ class AktConfig(AttentionConfig):
     feed_forward_width: int = Field(256, ge=1)
     head_widths: tuple[PositiveInt, ...] = (512, 256)
     difficulty_penalty: float = Field(1e-5, ge=0)
+    difficulty_pace: float = Field(1.0, gt=0)
+    """Below 1, difficulties are learned later. With few answers each, they overfit first."""
 
 
 def monotonic_weights(scores: Tensor, gaps: Tensor, mask: Tensor, rate: Tensor) -> Tensor:
@@ -91,7 +93,8 @@ class AktNetwork(Network[AktConfig]):
     def forward(self, batch: Batch) -> Tensor:
         tokens = Tokens(batch)
         steps = slice(tokens.steps)
-        item, difficulty = self.item(tokens.problems), self.difficulty(tokens.problems)
+        item = self.item(tokens.problems)
+        difficulty = self.config.difficulty_pace * self.difficulty(tokens.problems)
         questions = item + difficulty * self.item_variation(tokens.problems)
         variation = self.answer_variation(batch.problems, batch.passed)
         knowledge = item[:, steps] + self.answer(batch.passed) + difficulty[:, steps] * variation
@@ -107,7 +110,7 @@ class AktNetwork(Network[AktConfig]):
         return self.output(batch.pick(torch.cat([state, questions], -1), batch.token))[:, 0]
 
     def loss(self, batch: Batch) -> Tensor:
-        penalty = self.difficulty(batch.asked).square().sum()
+        penalty = (self.config.difficulty_pace * self.difficulty(batch.asked)).square().sum()
         return super().loss(batch) + self.config.difficulty_penalty * penalty
 
 

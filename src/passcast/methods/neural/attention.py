@@ -74,8 +74,9 @@ class Attention(nn.Module):
 
     def forward(self, asking: Tensor, known: Tensor, mask: Tensor | None) -> Tensor:
         parts = (self.query(asking), self.key(known), self.value(known))
-        query, key, value = (split_heads(part, self.heads) for part in parts)
-        mixed = scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
+        with torch.autocast("cpu", enabled=False):  # the CPU's kernel is quicker in float32
+            query, key, value = (split_heads(part.float(), self.heads) for part in parts)
+            mixed = scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
         return self.dropout(self.output(join_heads(mixed)))
 
 

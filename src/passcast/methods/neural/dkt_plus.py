@@ -29,7 +29,7 @@ class DktPlusNetwork(DktNetwork[DktPlusConfig]):
         return forecast + self.config.reconstruction * recall + self.waviness(states, batch.lengths)
 
     def waviness(self, states: Tensor, lengths: list[int]) -> Tensor:
-        weight, bias = self.output.weight.every_item(), self.output.bias.every_item()[:, 0]
+        weight, bias = self.output.every_item()
         l1, l2 = self.config.waviness_l1, self.config.waviness_l2
         total = states.new_zeros((), dtype=torch.float32)
         # A row at a time: its outputs then fit the processor's cache, and padding costs nothing.

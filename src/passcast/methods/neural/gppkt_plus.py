@@ -7,7 +7,7 @@ from torch import Tensor
 from passcast.course import Course
 from passcast.methods.neural.gppkt import Gppkt, GppktConfig, GppktNetwork
 from passcast.methods.neural.histories import Features, Problems, Vocabulary
-from passcast.methods.neural.layers import ItemTable, perceptron
+from passcast.methods.neural.layers import perceptron
 
 
 class GppktPlusNetwork(GppktNetwork):

@@ -3,7 +3,7 @@
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from passcast.methods.neural.batches import Batch
 from passcast.methods.neural.histories import Problems, Vocabulary
@@ -12,6 +12,8 @@ from passcast.methods.neural.method import Network, NeuralConfig, NeuralMethod
 
 
 class IektConfig(NeuralConfig):
+    batch_steps: int = Field(6400, ge=1)
+    """Twice the others', since the draws go step by step whatever the size."""
     levels: int = Field(10, ge=1)
     """How many levels of cognition, and of sensitivity, the policies choose from."""
     discount: float = Field(0.93, ge=0, le=1)
@@ -34,64 +36,67 @@ class IektNetwork(Network[IektConfig]):
         self.cognition_policy = perceptron(3 * width, 3 * width, levels)
         self.sensitivity_policy = perceptron(12 * width, 12 * width, levels)
         self.predictor = perceptron(5 * width, 5 * width, 1, dropout=config.dropout)
-        self.gru = nn.GRUCell(4 * width, width)
+        self.gru = nn.GRU(4 * width, width, batch_first=True)
 
     def question(self, problems: Problems) -> Tensor:
         return torch.cat([self.item(problems), self.concepts(problems)], -1)
 
     def choose(self, logits: Tensor) -> Tensor:
         """A weight for each level: one draw in training, and otherwise the chances."""
-        chances = logits.detach().float().softmax(-1)
+        chances = logits.softmax(-1)
         if not self.training:
             return chances
-        race = chances / torch.empty_like(chances).exponential_()
-        return one_hot(race.argmax(-1), self.config.levels).float()
+        race = chances.div_(torch.empty_like(chances).exponential_())
+        return race.eq_(race.amax(-1, keepdim=True))
 
     def predict(self, situation: Tensor, level: Tensor) -> Tensor:
         return self.predictor(torch.cat([situation, level @ self.cognition], -1))
 
+    def learn(self, question: Tensor, level: Tensor, passed: Tensor) -> Tensor:
+        return by_outcome(question, level @ self.sensitivity, passed)
+
+    @torch.no_grad()
     def trace(self, questions: Tensor, passed: Tensor) -> list[Tensor]:
         """For each step: the state after it, the level of cognition, the guess, the sensitivity."""
         state = questions.new_zeros(len(questions), self.config.width)
-        steps = []
+        weights, steps = list(self.gru.parameters()), []
         for question, outcome in zip(questions.unbind(1), passed.unbind(1), strict=True):
-            situation = torch.cat([state, question], -1).detach()
+            situation = torch.cat([state, question], -1)
             cognition = self.choose(self.cognition_policy(situation))
-            chance = self.predict(situation, cognition).detach().float().sigmoid()
+            chance = self.predict(situation, cognition)[:, 0].sigmoid()
             guess = chance.round() if self.training else chance
             sensitivity = self.choose(self.sensitivity_policy(_review(situation, outcome, guess)))
-            learnt = by_outcome(question, sensitivity @ self.sensitivity, outcome[:, 0])
-            with torch.autocast(state.device.type, enabled=False):
-                state = self.gru(learnt, state)
+            state = torch.gru_cell(self.learn(question, sensitivity, outcome), state, *weights)
             steps.append((state, cognition, guess, sensitivity))
         return [torch.stack(values, 1) for values in zip(*steps, strict=True)]
 
     def forward(self, batch: Batch) -> Tensor:
-        states, *_ = self.trace(self.question(batch.problems), batch.passed[..., None].float())
+        states, *_ = self.trace(self.question(batch.problems), batch.passed.float())
         situation = torch.cat([batch.latest(states), self.question(batch.asked)], -1)
         return self.predict(situation, self.choose(self.cognition_policy(situation)))[:, 0]
 
     def loss(self, batch: Batch) -> Tensor:
-        questions, passed = self.question(batch.problems), batch.passed[..., None].float()
-        states, *choices = self.trace(questions, passed)
+        """The draws go step by step, without a gradient. Given them, the rest is one pass."""
+        questions, passed = self.question(batch.problems), batch.passed.float()
+        with torch.autocast(passed.device.type, enabled=False):  # these products are too small
+            _, *choices = self.trace(questions, passed)
+            states, _ = self.gru(self.learn(questions, choices[-1], passed))
         cognition, guess, sensitivity = (batch.pick(values, batch.seen) for values in choices)
         situation = torch.cat([batch.latest(states), batch.pick(questions, batch.seen)], -1)
-        label = batch.label[:, None]
-        review = _review(situation, label, guess)
-        likelihood = (self.cognition_policy(situation).float().log_softmax(-1) * cognition).sum(-1)
-        likelihood += (self.sensitivity_policy(review).float().log_softmax(-1) * sensitivity).sum(
-            -1
+        review = _review(situation, batch.label, guess)
+        surprise = cross_entropy(self.cognition_policy(situation), cognition, reduction="none")
+        surprise += cross_entropy(self.sensitivity_policy(review), sensitivity, reduction="none")
+        policy = (surprise * self.returns((guess == batch.label).float(), batch)).mean()
+        logits = self.predict(situation, cognition)[:, 0]
+        return (
+            binary_cross_entropy_with_logits(logits, batch.label)
+            + self.config.policy_weight * policy
         )
-        policy = -(likelihood * self.returns((guess == label)[:, 0].float(), batch)).mean()
-        forecast = binary_cross_entropy_with_logits(
-            self.predict(situation, cognition).float(), label
-        )
-        return forecast + self.config.policy_weight * policy
 
     def returns(self, rewards: Tensor, batch: Batch) -> Tensor:
         """For each query, its row's discounted rewards from there on, over the row's length."""
         table = rewards.new_zeros(batch.passed.shape).index_put((batch.row, batch.seen), rewards)
-        table = table / table.new_tensor(batch.lengths)[:, None]
+        table = table / torch.tensor(batch.lengths).to(table.device, non_blocking=True)[:, None]
         steps = torch.arange(table.shape[1], device=table.device)
         discounts = (self.config.discount ** (steps[:, None] - steps).abs()).tril()
         return batch.pick(table @ discounts, batch.seen)
@@ -99,7 +104,7 @@ class IektNetwork(Network[IektConfig]):
 
 def _review(situation: Tensor, outcome: Tensor, guess: Tensor) -> Tensor:
     """The situation in one of two slots by the outcome, and in one of two more by the guess."""
-    slots = torch.cat([outcome, 1 - outcome, guess, 1 - guess], -1)
+    slots = torch.stack([outcome, 1 - outcome, guess, 1 - guess], -1)
     return (slots[:, :, None] * situation[:, None]).flatten(1)
 
 

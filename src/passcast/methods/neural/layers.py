@@ -31,14 +31,12 @@ class ItemTable(nn.Module):
         super().__init__()
         self.items, self.outcomes = items, outcomes
         count = len(vocabulary.problems if items == "problem" else vocabulary.concepts)
-        # Adam moves every number equally fast, which leaves a lone number far behind a vector.
-        self.pace = 8 if width == 1 else 1
         self.shared = nn.Parameter(scale * torch.randn(outcomes, width))
         self.own = nn.Parameter(torch.zeros((count + 1) * outcomes, width))
 
     def forward(self, problems: Problems, passed: Tensor | None = None) -> Tensor:
         rows = problems.number[..., None] if self.items == "problem" else problems.concepts
-        shares = self.pace * (rows > 0) / (rows > 0).sum(-1, keepdim=True).clamp(min=1)
+        shares = (rows > 0) / (rows > 0).sum(-1, keepdim=True).clamp(min=1)
         shared = self.shared[0]
         if passed is not None:
             rows, shared = rows * self.outcomes + passed[..., None], embedding(passed, self.shared)
@@ -48,11 +46,14 @@ class ItemTable(nn.Module):
         return shared + own.unflatten(0, rows.shape[:-1])
 
     def every_item(self) -> Tensor:
-        return self.shared + self.pace * self.own[1:]
+        return self.shared + self.own[1:]
 
 
 class ItemOutput(nn.Module):
     """A linear layer with an output for each item, of which only the asked one is computed."""
+
+    BIAS_PACE = 8
+    """Adam moves every number equally fast, which would leave a bias far behind its row."""
 
     def __init__(self, vocabulary: Vocabulary, items: Items, width: int) -> None:
         super().__init__()
@@ -60,8 +61,12 @@ class ItemOutput(nn.Module):
         self.bias = ItemTable(vocabulary, items, 1, scale=0)
 
     def forward(self, states: Tensor, asked: Problems) -> Tensor:
-        logits: Tensor = (states * self.weight(asked)).sum(-1) + self.bias(asked)[..., 0]
-        return logits
+        logits: Tensor = (states * self.weight(asked)).sum(-1)
+        return logits + self.BIAS_PACE * self.bias(asked)[..., 0]
+
+    def every_item(self) -> tuple[Tensor, Tensor]:
+        """The whole layer's weight and bias."""
+        return self.weight.every_item(), self.BIAS_PACE * self.bias.every_item()[:, 0]
 
 
 class Lstm(nn.LSTM):
@@ -110,14 +115,7 @@ def perceptron(*sizes: int, dropout: float = 0.0) -> nn.Sequential:
 
 
 def by_outcome(item: Tensor, answer: Tensor, passed: Tensor) -> Tensor:
-    """ATKT's interaction projection: [item, answer] after a pass, [answer, item] after a failure."""
+    """The interaction projection: [item, answer] after a pass, [answer, item] after a failure."""
     return torch.where(
         passed[..., None] == 1, torch.cat([item, answer], -1), torch.cat([answer, item], -1)
     )
-
-
-def position_table(window: int, width: int) -> nn.Embedding:
-    """A learned vector for each position. They start as slow waves, so that neighbours are alike."""
-    angles = torch.arange(window)[:, None] / 1000 ** torch.linspace(0.3, 1, width)
-    waves = (angles + torch.arange(width) * torch.pi / 2).sin()
-    return nn.Embedding.from_pretrained(0.3 * waves, freeze=False)

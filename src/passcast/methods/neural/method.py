@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 import torch
 from pydantic import Field
-
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -30,13 +29,12 @@ SEEN = pl.col("seen")
 class NeuralConfig(TrainingConfig):
     items: Items = "problem"
     """What has a vector of its own. With concepts, a problem is the mean of its concepts."""
-    width: int = Field(64, ge=1)
+    width: int = Field(32, ge=1)
     dropout: float = Field(0.2, ge=0, lt=1)
     window: int = Field(200, ge=2)
     """Training cuts histories into pieces of this length. Attention also forecasts within it."""
     batch_steps: int = Field(3200, ge=1)
     learning_rate: float = Field(2e-3, gt=0)
-    patience: int = Field(2, ge=1)
     average: bool = True
 
 
@@ -128,7 +126,7 @@ class NeuralMethod(Method[ConfigT]):
     def _logits(self, histories: Histories, queries: pl.DataFrame) -> Tensor:
         start, most_asked = pl.lit(0), SCORING_BATCH
         if self.network.windowed:
-            # Windows overlap by half, so a forecast reads at least half a window where there is one.
+            # Windows overlap by half, so a forecast in a long history reads at least half a one.
             most_asked = half = self.config.window // 2
             start = (SEEN // half - 1).clip(0) * half
         with torch.inference_mode(), full_precision():

@@ -15,7 +15,7 @@ NEGATIVES = 8
 
 
 class RotateTa(nn.Module):
-    """A concept is a complex vector, and "is a prerequisite of" is a rotation of each coordinate."""
+    """A concept is a complex vector, and "is a prerequisite of" rotates each coordinate."""
 
     def __init__(self, topics: Tensor, dimensions: int, type_weight: float) -> None:
         super().__init__()
@@ -37,7 +37,7 @@ class RotateTa(nn.Module):
         ) + self.type_weight * unlike * same_topic
 
     def loss(self, edges: Tensor) -> Tensor:
-        """RotatE's: edges are to fall within the margin, and the likeliest false ones outside it."""
+        """RotatE's: edges should fall within the margin, and the likeliest false ones outside."""
         heads, tails = edges[:, :1], edges[:, 1:]
         others = torch.randint(len(self.topics), (len(edges), NEGATIVES))
         false = torch.cat([self.distance(others, tails), self.distance(heads, others)], -1)

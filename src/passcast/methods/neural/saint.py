@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from passcast.methods.neural.attention import Attention, AttentionConfig, Tokens, feed_forward
 from passcast.methods.neural.batches import Batch
 from passcast.methods.neural.histories import Vocabulary
-from passcast.methods.neural.layers import ItemTable, position_table
+from passcast.methods.neural.layers import ItemTable
 from passcast.methods.neural.method import Network, NeuralMethod
 
 
@@ -36,11 +36,26 @@ class SaintNetwork(Network[AttentionConfig]):
         self.category = ItemTable(vocabulary, "concept", config.width)
         self.answer = nn.Embedding(2, config.width)
         self.start = nn.Parameter(torch.zeros(config.width))
-        self.position = position_table(config.window, config.width)
+        self.position = nn.Embedding(config.window, config.width)
         self.encoder = nn.ModuleList(_Block(config, decodes=False) for _ in range(config.blocks))
         self.encoder_norm = nn.LayerNorm(config.width)
         self.decoder = nn.ModuleList(_Block(config, decodes=True) for _ in range(config.blocks))
         self.output = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(config.width, 1))
+        self._start_aligned()
+
+    @torch.no_grad()
+    def _start_aligned(self) -> None:
+        """The decoder learns which item is asked only by attending to its own position.
+
+        From random weights it does not find that before early stopping ends the fit. So it
+        starts there: every head gets distinct positions, and compares them as they are.
+        """
+        by_head = self.position.weight.unflatten(1, (self.config.heads, -1))
+        by_head /= by_head.square().mean(-1, keepdim=True).sqrt()
+        self.answer.weight *= 0.3
+        across = self.get_submodule("decoder.0.attentions.1")
+        for name in ("query.weight", "key.weight"):
+            nn.init.eye_(across.get_parameter(name)).mul_(1.5)
 
     def forward(self, batch: Batch) -> Tensor:
         tokens = Tokens(batch)

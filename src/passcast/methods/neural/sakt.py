@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from passcast.methods.neural.attention import Attention, AttentionConfig, Tokens, feed_forward
 from passcast.methods.neural.batches import Batch
 from passcast.methods.neural.histories import Vocabulary
-from passcast.methods.neural.layers import ItemTable, position_table
+from passcast.methods.neural.layers import ItemTable
 from passcast.methods.neural.method import Network, NeuralMethod
 
 
@@ -22,6 +22,13 @@ class _Block(nn.Module):
         return self.norms[1](mixed + self.feed_forward(mixed))
 
 
+def _positions(window: int, width: int) -> nn.Embedding:
+    """A learned vector for each position. They start as slow waves, so neighbours are alike."""
+    angles = torch.arange(window)[:, None] / 1000 ** torch.linspace(0.3, 1, width)
+    waves = (angles + torch.arange(width) * torch.pi / 2).sin()
+    return nn.Embedding.from_pretrained(0.3 * waves, freeze=False)
+
+
 class SaktNetwork(Network[AttentionConfig]):
     windowed = True
 
@@ -29,7 +36,7 @@ class SaktNetwork(Network[AttentionConfig]):
         super().__init__(config, vocabulary)
         self.item = ItemTable(vocabulary, config.items, config.width)
         self.interaction = ItemTable(vocabulary, config.items, config.width, outcomes=2)
-        self.position = position_table(config.window, config.width)
+        self.position = _positions(config.window, config.width)
         self.start = nn.Parameter(torch.zeros(config.width))
         self.blocks = nn.ModuleList(_Block(config) for _ in range(config.blocks))
         self.output = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(config.width, 1))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -115,8 +116,8 @@ def train(
                 update(epoch[progress.batches], position)
                 progress.batches += 1
                 clock.report(position, progress)
-                if checkpoint and writes and clock.checkpoint_is_due():
-                    write_checkpoint(checkpoint, progress, optimizer, **state)
+                if checkpoint and writes:
+                    clock.save(partial(write_checkpoint, checkpoint, progress, optimizer, **state))
             progress.epochs, progress.batches = progress.epochs + 1, 0
             network.eval()
             with torch.no_grad(), _swapped(weights, result):
@@ -181,7 +182,8 @@ class _Clock:
     def __init__(self, name: str, epochs: int) -> None:
         self.name, self.epochs = name, epochs
         self.first: tuple[float, float] | None = None
-        self.reported = self.saved = time.monotonic()
+        self.reported = time.monotonic()
+        self.save_at = self.reported + SECONDS_BETWEEN_CHECKPOINTS
 
     def report(self, position: float, progress: Progress) -> None:
         now = time.monotonic()
@@ -196,8 +198,9 @@ class _Clock:
                 line += f"; validation loss {progress.best_loss:.4f}"
             log.info(line)
 
-    def checkpoint_is_due(self) -> bool:
-        due = time.monotonic() - self.saved >= SECONDS_BETWEEN_CHECKPOINTS
-        if due:
-            self.saved = time.monotonic()
-        return due
+    def save(self, write: Callable[[], None]) -> None:
+        """Write when it is due: seldom enough that a large model does not mostly write."""
+        if (started := time.monotonic()) >= self.save_at:
+            write()
+            now = time.monotonic()
+            self.save_at = now + SECONDS_BETWEEN_CHECKPOINTS * max(1, now - started)
