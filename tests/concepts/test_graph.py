@@ -75,6 +75,14 @@ def test_a_graph_in_the_course_folder_replaces_the_built_in_one(tmp_path, cli):
     assert "In no topic: dp" in cli("graph", tmp_path).out
 
 
+def test_a_graph_as_typed_in_a_spreadsheet_reads_the_same(tmp_path):
+    typed = 'Concept;Topic;Prerequisites\na ;Flow;\nb;flow ;A\nc;FLOW;"a\nb"\n'
+    (tmp_path / "graph.csv").write_text(typed, encoding="utf-16")
+    graph = read_graph(tmp_path / "graph.csv")
+    assert graph.topics == dict.fromkeys("abc", "Flow")
+    assert graph.edges == [("a", "b"), ("a", "c"), ("b", "c")]
+
+
 def test_one_error_lists_every_fault():
     with pytest.raises(UserError) as error:
         graph_from(("a", "b", None), ("b", "a; z", None), ("c", None, "A"), (None, "c", None))

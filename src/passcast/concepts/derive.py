@@ -45,10 +45,9 @@ def derive_concepts(course: Course) -> Course:
     if not derived:
         return course
     found = pl.col("problem").replace_strict(derived, default=None)
-    earlier = pl.col("concepts_derived") if "concepts_derived" in course.problems else pl.lit(False)
     problems = course.problems.with_columns(
         concepts=pl.coalesce(found, "concepts"),
-        concepts_derived=found.is_not_null() | earlier.cast(pl.String).eq_missing("true"),
+        concepts_derived=found.is_not_null() | pl.col("concepts_derived").fill_null(False),
     )
     return replace(course, problems=problems)
 

@@ -8,14 +8,15 @@ from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from textwrap import fill
+from unicodedata import normalize
 
 import polars as pl
 
 from passcast.course import Course, read_table
+from passcast.course.schema import COLUMNS
 from passcast.errors import UserError
 
 BUILT_IN = Path(__file__).with_name("graph.csv")
-COLUMNS = dict.fromkeys(["concept", "topic", "prerequisites", "aliases"], pl.String)
 NO_TOPIC = "other"
 
 
@@ -68,7 +69,8 @@ class Graph:
             (node.name, node.topic, "; ".join(node.prerequisites), "; ".join(node.aliases))
             for node in self.nodes
         ]
-        return pl.DataFrame(rows, schema=COLUMNS, orient="row").select(pl.all().replace("", None))
+        table = pl.DataFrame(rows, schema=COLUMNS["graph"], orient="row")
+        return table.select(pl.all().replace("", None))
 
     @cached_property
     def _by_key(self) -> dict[str, Concept]:
@@ -123,17 +125,14 @@ def make_graph(table: pl.DataFrame, source: str = "The graph") -> Graph:
     table = table.rename(lambda column: column.strip().lower())
     if "concept" not in table or table.is_empty():
         raise UserError(f"{source} needs a column 'concept', and a row for each concept.")
-    graph = Graph(
-        tuple(
-            Concept(
-                _tidy(row["concept"]),
-                _tidy(row.get("topic")) or NO_TOPIC,
-                _listed(row.get("prerequisites")),
-                _listed(row.get("aliases")),
-            )
-            for row in table.cast(pl.String).iter_rows(named=True)
-        )
-    )
+    nodes = []
+    topics = {"": NO_TOPIC}  # each in its first spelling
+    for row in table.cast(pl.String).iter_rows(named=True):
+        topic = _tidy(row.get("topic"))
+        needs, aliases = (_listed(row.get(column)) for column in ("prerequisites", "aliases"))
+        topic = topics.setdefault(_key(topic), topic)
+        nodes.append(Concept(_tidy(row["concept"]), topic, needs, aliases))
+    graph = Graph(tuple(nodes))
     if faults := list(_faults(graph)):
         raise UserError("\n  ".join([f"{source} is not valid:", *faults]))
     return graph
@@ -162,9 +161,10 @@ def _tidy(text: str | None) -> str:
 
 
 def _listed(cell: str | None) -> tuple[str, ...]:
-    return tuple(filter(None, map(_tidy, (cell or "").split(";"))))
+    return tuple(filter(None, map(_tidy, re.split(r"[;\n]", cell or ""))))
 
 
 def _key(label: str) -> str:
     """A separator counts only between digits, where `1-11` and `11-1` must stay apart."""
-    return re.sub(r"(?<!\d)[ _-]|[ _-](?!\d)", "", _tidy(label).casefold().replace("\u2019", "'"))
+    plain = normalize("NFKC", _tidy(label)).casefold().replace("\u2019", "'")
+    return re.sub(r"(?<!\d)[ _-]|[ _-](?!\d)", "", plain)

@@ -12,10 +12,10 @@ from tree_sitter import Node
 
 from passcast.syntax.trees import Language, is_comment, parse, splice, walk
 
-_QUOTED = r'"""(?:\\.|[^\\])*?"""' r'|"(?:\\\r\n|\\.|[^"\\\r\n])*+"'
+_QUOTED = r'"""(?:\\.|[^\\])*?"""|"(?:\\\r\n|\\.|[^"\\\r\n])*+"'
 _CHARACTER = r"'(?:\\.[0-9a-fA-F]*|[^'\\\r\n])'"
 _SINGLE_QUOTED = r"'''(?:\\.|[^\\])*?'''|'(?:\\\r\n|\\.|[^'\\\r\n])*+'"
-_RAW = r'\bR"(?P<fence>\w{0,16})\(.*?\)(?P=fence)"'
+_RAW = r'\bR"(?P<fence>\w{0,16})\(.{0,5000}?\)(?P=fence)"'
 _BLOCK = r"/\*.*?(?:\*/|\Z)"
 _SLASHES = r"//[^\r\n]*"
 _CONTINUED_SLASHES = r"//(?:\\\r?\n|[^\r\n])*"
@@ -24,7 +24,8 @@ _HASH = r"#[^\r\n]*"
 
 def _pattern(literals: list[str], comments: list[str]) -> re.Pattern[str]:
     """Matches literals too, so that nothing inside one is taken for a comment."""
-    return re.compile(f"{'|'.join(literals)}|(?P<comment>{'|'.join(comments)})", re.DOTALL)
+    skipped = "|".join([*literals, r"\\[\"']"])  # a stray \" opens nothing, which keeps this linear
+    return re.compile(f"{skipped}|(?P<comment>{'|'.join(comments)})", re.DOTALL)
 
 
 _PATTERNS = {

@@ -1,6 +1,6 @@
 """Syntax trees. Nothing here recurses, so no depth of nesting can overflow the stack."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import import_module
 from typing import AnyStr, Literal
@@ -27,25 +27,26 @@ def parses(code: str, language: Language) -> bool:
     return not parse(code, language).has_error
 
 
-def walk(root: Node, stop: Callable[[Node], bool] | None = None) -> Iterator[Node]:
-    """Every node, each before its children. Where `stop` holds, the children are left out."""
+def walk(root: Node) -> Iterator[Node]:
+    """Every node, each before its children."""
     waiting = [root]
     while waiting:
         node = waiting.pop()
         yield node
-        if node.child_count and not (stop and stop(node)):
+        if node.child_count:
             waiting += reversed(node.children)
 
 
 def leaves(root: Node) -> list[Node]:
     """The nodes of the tokens, without comments. A string is one token."""
-    return [
-        node
-        for node in walk(root, stop=lambda node: node.type in STRINGS)
-        if (not node.child_count or node.type in STRINGS)
-        and not is_comment(node)
-        and text_of(node).strip()
-    ]
+    found, waiting = [], [root]
+    while waiting:
+        node = waiting.pop()
+        if node.child_count and node.type not in STRINGS:
+            waiting += reversed(node.children)
+        elif not is_comment(node) and (node.text or b"").strip():
+            found.append(node)
+    return found
 
 
 def is_comment(node: Node) -> bool:
