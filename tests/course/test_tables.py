@@ -110,6 +110,12 @@ def test_a_character_literal_is_not_taken_for_a_guarded_cell(tmp_path):
     assert read_table(tmp_path / "tests.csv")["input"].to_list() == ["'+', 1", "'-'", "=A1"]
 
 
+def test_any_header_can_be_written_again(tmp_path):
+    (tmp_path / "a.csv").write_text(",student,^a.*$,*,note,note\n0,a,1,2,3,4\n")
+    header = "column 1,student,^a.*$ 3,* 4,note,note 6"
+    assert to_csv(read_table(tmp_path / "a.csv")) == f"{header}\n0,a,1,2,3,4\n"
+
+
 def test_an_unknown_ending_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"must end in \.csv or \.parquet"):
         write_table(pl.DataFrame({"a": [1]}), tmp_path / "forecasts.txt")

@@ -46,7 +46,7 @@ def test_identities_go_and_the_program_stays(tmp_path):
         '__author__ = "[student]"',
         "jose = max(1, 2)  # the max of both",
     ]
-    assert course.submissions["team"].to_list() == ["+".join(sorted(key.values()))] * 2
+    assert course.submissions["team"].drop_nulls().unique_counts().to_list() == [2]
     assert (tmp_path / "course.key.csv").stat().st_mode & 0o077 == 0
 
 
@@ -56,6 +56,21 @@ def test_a_pseudonymised_course_stays_so_and_gets_no_duplicates(tmp_path, first)
     again = import_into(tmp_path / "course", WORK, pseudonymise=not first)
     assert set(again.added.values()) == {0}
     assert_nobody_is_named(tmp_path / "course")
+
+
+def test_teammates_who_are_imported_apart_stay_a_team(tmp_path):
+    import_into(tmp_path / "course", WORK[0], pseudonymise=True)
+    course = import_into(tmp_path / "course", WORK[1]).course
+    assert course.submissions["team"].drop_nulls().unique_counts().to_list() == [2]
+
+
+def test_outputs_within_a_source_folder_are_not_read_as_sources(tmp_path):
+    pl.concat([WORK, WORK[0].with_columns(problem=None)], how="vertical_relaxed").write_csv(
+        tmp_path / "work.csv"
+    )
+    for _ in range(2):
+        imported = import_into(tmp_path / "course", tmp_path, pseudonymise=True)
+    assert (imported.already_there, imported.left_out.height) == (2, 1)
 
 
 def test_the_key_stays_outside_and_is_needed(tmp_path, files):

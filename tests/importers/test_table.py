@@ -87,6 +87,8 @@ def test_scores_on_any_scale(table, text, options):
         ("student,problem,score\na,p,-1\n", "between 0 and 1"),
         ("student,problem,date,score\na,p,01/02/2026,1\n", "--day-first or --month-first"),
         ("student,problem,time,verdict\na,p,0.31,WA\na,p,0.02,AC\n", "how long programs ran"),
+        ("student,Aufgabe,Ergebnis\na,p,1\n", "--column problem=COLUMN"),
+        ("Kind,task,Ergebnis\na,p,1\n", "--column student=COLUMN"),
         ("student,score\na,1\n", "--problem NAME"),
         ("student,problem,remark\na,p,fine\n", "--column verdict=COLUMN"),
         ("student,problem,score\n", "nothing to import"),

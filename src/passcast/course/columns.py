@@ -8,7 +8,6 @@ import polars as pl
 from passcast.course import cells
 from passcast.course.faults import Faults
 from passcast.course.schema import COLUMNS, NUMBER, ROW, VERBATIM
-from passcast.course.tables import name_key
 from passcast.course.times import UnclearDatesError, times
 from passcast.terms import VERDICTS
 
@@ -25,15 +24,6 @@ class Conventions:
     """Whether 01/02/2026 is in February. Left open, the column must show it."""
     time_zone: str = "UTC"
     """The zone of times that name none."""
-
-
-def with_schema_names(name: str, table: pl.DataFrame) -> pl.DataFrame:
-    """`Time Limit` becomes `time_limit`, unless the table has that too."""
-    found = {name_key(column): column for column in reversed(table.columns) if column != ROW}
-    absent = [column for column in COLUMNS[name] if column not in table.columns]
-    return table.rename(
-        {found[name_key(column)]: column for column in absent if name_key(column) in found}
-    )
 
 
 def typed(name: str, table: pl.DataFrame, faults: Faults, conventions: Conventions) -> pl.DataFrame:

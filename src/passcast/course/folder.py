@@ -5,12 +5,11 @@ from pathlib import Path
 import polars as pl
 
 from passcast.course import cells
-from passcast.course.columns import with_schema_names
 from passcast.course.course import Course
 from passcast.course.faults import Faults
 from passcast.course.schema import COLUMNS, REQUIRED
 from passcast.course.spellings import as_listed
-from passcast.course.tables import read_numbered, write_table
+from passcast.course.tables import read_numbered, with_names, write_table
 from passcast.course.validation import validate
 from passcast.errors import UserError
 from passcast.storage import atomic_folder
@@ -49,7 +48,7 @@ def read_course(folder: Path | str) -> Course:
             faults.add(f"both {Path(files[name]).name} and {path.name} exist; keep one.")
         files[name] = str(path)
         try:
-            tables[name] = with_schema_names(name, read_numbered(path, COLUMNS[name]))
+            tables[name] = with_names(read_numbered(path, COLUMNS[name]), COLUMNS[name])
         except UserError as error:
             faults.lines.append(str(error))
     faults.raise_any()

@@ -55,6 +55,13 @@ def read_numbered(
     return _below_header(read_cells(path, partial(_most_names, keys=keys)), keys, path)
 
 
+def with_names(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """Given `time_limit`, a column `Time Limit` gets that name, unless the table has both."""
+    found = {name_key(column): column for column in reversed(table.columns) if column != ROW}
+    absent = [name for name in names if name not in table.columns]
+    return table.rename({found[name_key(name)]: name for name in absent if name_key(name) in found})
+
+
 def numbered(table: pl.DataFrame) -> pl.DataFrame:
     return table if ROW in table.columns else table.with_row_index(ROW, offset=1)
 
@@ -130,7 +137,8 @@ def _below_header(cells: pl.DataFrame, keys: Collection[str], path: Path) -> pl.
         if name in names and name_key(name) in keys:
             raise UserError(f"{path}, row {index + 1}: two columns are named '{name}'.")
         if name or body[column].null_count() < body.height:
-            names[name if name and name not in names else f"{name or 'column'} {place}"] = column
+            usable = name not in names and not re.fullmatch(r"|\*|\^.*\$", name)  # Polars' patterns
+            names[name if usable else f"{name or 'column'} {place}"] = column
     return body.select(ROW, *(pl.col(column).alias(name) for name, column in names.items()))
 
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import polars as pl
 
 from passcast.course import cells
-from passcast.course.columns import Conventions, typed, with_schema_names
+from passcast.course.columns import Conventions, typed
 from passcast.course.course import Course
 from passcast.course.faults import Faults
 from passcast.course.schema import COLUMNS, LONGEST_CODE, REQUIRED, ROW
-from passcast.course.tables import numbered
+from passcast.course.tables import numbered, with_names
 
 # What tells the rows of each table apart.
 KEYS = {**REQUIRED, "submissions": ("submission",), "results": ("submission", "test")}
@@ -53,7 +53,7 @@ def check_values(name: str, table: pl.DataFrame, faults: Faults) -> None:
 def _conform(name: str, raw: pl.DataFrame | None, faults: Faults) -> pl.DataFrame:
     if raw is None or not raw.width:
         return numbered(pl.DataFrame(schema=COLUMNS[name]))
-    raw = with_schema_names(name, numbered(raw))
+    raw = with_names(numbered(raw), COLUMNS[name])
     table = typed(name, raw, faults, Conventions())
     for column in REQUIRED[name]:
         if column not in raw.columns:

@@ -9,6 +9,7 @@ import polars as pl
 
 from passcast.course.schema import COLUMNS, REQUIRED, ROW
 from passcast.importers.batch import Batch
+from passcast.importers.identities import students_of
 
 
 def assign(batches: Sequence[Batch], cohort: str | None, assignment: str | None) -> list[str]:
@@ -23,9 +24,7 @@ def assign(batches: Sequence[Batch], cohort: str | None, assignment: str | None)
             batch.tables["problems"] = problems.with_columns(assignment=pl.lit(assignment))
     enrolled = _stacked("students", old.catalogue("students"))
     current = enrolled.select(pl.col("cohort").last(ignore_nulls=True)).item()
-    arriving = _stacked(
-        "students", [table for batch in new for table in batch.catalogue("students")]
-    )
+    arriving = _stacked("students", students_of(new))
     placed = pl.concat([enrolled["student"], arriving.drop_nulls("cohort")["student"]])
     if cohort:
         claims = pl.lit(cohort)
@@ -80,8 +79,7 @@ def merge_problems(batches: Sequence[Batch], submissions: pl.DataFrame) -> pl.Da
 def merge_students(batches: Sequence[Batch], submissions: pl.DataFrame) -> pl.DataFrame:
     """By cohort, the current one last. Whoever takes the course again joins the later one."""
     students = merge("students", batches)
-    tables = [table for batch in batches for table in batch.catalogue("students")]
-    claims = _stacked("students", tables).select("student", "cohort").drop_nulls()
+    claims = _stacked("students", students_of(batches)).select("student", "cohort").drop_nulls()
     cohorts = claims["cohort"].unique(maintain_order=True)
     listed = [batch.tables["students"] for batch in batches if "students" in batch.tables]
     if not any(set(cohorts) <= set(table["cohort"]) for table in listed[:1]):

@@ -1,12 +1,15 @@
 """Finding and reading the files of a source."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 
+import polars as pl
+
 from passcast.course.schema import LONGEST_CODE
-from passcast.course.tables import name_key
+from passcast.course.tables import name_key, read_numbered, with_names
 from passcast.course.text import decode
+from passcast.errors import UserError
 
 # The language of each ending, with the start of its comments.
 LANGUAGES = {
@@ -60,6 +63,17 @@ def beginning(path: Path, size: int = 4096) -> str:
 def has_columns(path: Path, *names: str) -> bool:
     top = beginning(path) if path.suffix.lower() in (".csv", ".tsv") else ""
     return set(map(name_key, names)) <= set(map(name_key, re.split(r"[,;\t\r\n]", top)))
+
+
+def read_columns(path: Path, needed: Sequence[str], optional: Sequence[str] = ()) -> pl.DataFrame:
+    """A numbered table with these columns, spelled as given; an absent optional one is null."""
+    names = dict.fromkeys([*needed, *optional])
+    table = with_names(read_numbered(path, names), names)
+    if absent := [name for name in needed if name not in table]:
+        raise UserError(f"{path} has no column {', '.join(absent)}.")
+    return table.with_columns(
+        pl.lit(None, pl.String).alias(it) for it in optional if it not in table
+    )
 
 
 def read_program(folder: Path) -> tuple[str | None, str | None]:

@@ -8,8 +8,13 @@ import polars as pl
 from passcast.course import cells
 from passcast.course.spellings import as_listed, rivals
 from passcast.importers.batch import Batch
+from passcast.progress import log
 
 MARKS = ("student", "email", "sid")
+
+
+def students_of(batches: Sequence[Batch]) -> list[pl.DataFrame]:
+    return [table for batch in batches for table in batch.catalogue("students")]
 
 
 def people_in(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -47,8 +52,10 @@ def _listed_apart(batch: Batch, column: str) -> pl.Series:
 def remove_staff(batches: Sequence[Batch], named: Sequence[str]) -> None:
     """Whoever one source marks as staff, or the user names, is left out of all of them."""
     wanted = [name.strip().lower() for name in named]
-    people = people_in([table for batch in batches for table in batch.catalogue("students")])
+    people = people_in(students_of(batches))
     chosen = people.filter(pl.any_horizontal(pl.col(*MARKS).str.to_lowercase().is_in(wanted)))
+    for unknown in set(wanted) - {mark.lower() for row in chosen.rows() for mark in row if mark}:
+        log.warning("--staff %s: nobody has this id or address.", unknown)
     if staff := set(chosen["student"]).union(*(batch.staff for batch in batches)):
         for batch in batches:
             is_staff = pl.col("student").is_in(staff)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from zoneinfo import available_timezones
 
 from passcast.course.cells import UNGRADED
@@ -27,6 +28,8 @@ class Options(Conventions):
     sheet: str | None = None
     staff: Sequence[str] = ()
     """Ids or e-mail addresses of people who are not students."""
+    ignore: Sequence[Path] = ()
+    """Absolute paths to pass over within a folder of sources."""
     pseudonymise: bool = False
     derive_concepts: bool = True
     codeforces_api: str = "https://codeforces.com/api"

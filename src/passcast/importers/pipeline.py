@@ -15,9 +15,9 @@ from passcast.importers import catalogue, submissions
 from passcast.importers.account import COUNTED, Imported, remarks
 from passcast.importers.batch import Batch
 from passcast.importers.formats.codeworkout import with_entries
-from passcast.importers.identities import people_in, remove_staff, unify
+from passcast.importers.identities import people_in, remove_staff, students_of, unify
 from passcast.importers.options import Options
-from passcast.importers.pseudonyms import KEY, PSEUDONYM, pseudonymise
+from passcast.importers.pseudonyms import IS_PSEUDONYM, KEY, pseudonymise
 from passcast.importers.sources import Source, read_sources
 from passcast.progress import log
 
@@ -47,7 +47,9 @@ def import_into(
     course = read_course(folder) if is_course(folder) else None
     hiding = options.get("pseudonymise") or (course and _pseudonyms(course.students))
     known = _read_key(key_file) if hiding and key_file.exists() else None
-    imported = import_course(sources, course, key=known, **options)
+    beside_key = key_file.with_name(f"{folder.name}.{LEFT_OUT_FILE}")
+    outputs = (folder, key_file, beside_key)
+    imported = import_course(sources, course, key=known, ignore=outputs, **options)
     notes = list(imported.notes)
     if imported.key is not None:
         write_table(imported.key, key_file)
@@ -57,7 +59,6 @@ def import_into(
     (folder / LEFT_OUT_FILE).unlink(missing_ok=True)
     if imported.left_out.height:
         # Files and rows can be named after students, so the list stays with the key.
-        beside_key = key_file.with_name(f"{folder.name}.{LEFT_OUT_FILE}")
         listing = folder / LEFT_OUT_FILE if imported.key is None else beside_key
         write_table(imported.left_out, listing)
         notes.append(f"Every row that was left out is listed in {listing}.")
@@ -124,13 +125,13 @@ def _merged(batches: Sequence[Batch]) -> Course:
 
 
 def _pseudonyms(students: pl.DataFrame) -> set[str]:
-    return set(students.filter(pl.col("student").str.contains(PSEUDONYM))["student"])
+    return set(students.filter(IS_PSEUDONYM)["student"])
 
 
 def _check_key(old: Batch, new: Sequence[Batch], key: pl.DataFrame | None) -> None:
     """Without its key, a pseudonymised course would get everyone a second time, by name."""
     held = _pseudonyms(old.tables["students"]) if "students" in old.tables else set()
-    arriving = people_in([table for batch in new for table in batch.catalogue("students")])
+    arriving = people_in(students_of(new))
     by_name = arriving.height > len(_pseudonyms(arriving))
     if by_name and held and (key is None or held.isdisjoint(key["pseudonym"])):
         raise UserError(

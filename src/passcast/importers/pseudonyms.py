@@ -1,6 +1,6 @@
 """Replacing who students are, in the tables and in what they wrote."""
 
-import hashlib
+import hmac
 import re
 import secrets
 import unicodedata
@@ -12,14 +12,16 @@ import polars as pl
 
 from passcast.course.schema import COLUMNS, ROW
 from passcast.importers.batch import RESULT, RESULTS, Batch
-from passcast.importers.identities import people_in
+from passcast.importers.identities import people_in, students_of
+from passcast.importers.submissions import GIVEN_ID
 from passcast.progress import track
 from passcast.syntax import language_named, rewrite_comments
 
-PSEUDONYM = r"^anon-[0-9a-f]{12}$"
-KEY = dict.fromkeys(["pseudonym", "student", "email", "sid", "name"], pl.String)
+IS_PSEUDONYM = pl.col("student").str.contains(r"^anon-[0-9a-f]{12}$")
+KEY = dict.fromkeys(["pseudonym", "student", "email", "sid", "name", "secret"], pl.String)
 HIDDEN = "[student]"
 
+_OWN = {ROW, RESULTS, *COLUMNS["submissions"], *COLUMNS["students"]}  # any other may hold a name
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _WORD = re.compile(r"[^\W_]+")
 _SIGNATURE = re.compile(
@@ -31,57 +33,50 @@ _SIGNATURE = re.compile(
 
 def pseudonymise(batches: Sequence[Batch], key: pl.DataFrame) -> pl.DataFrame:
     """Change the batches, and return the key with a random pseudonym for each new student."""
-    tables = [table for batch in batches for table in batch.catalogue("students")]
-    people = people_in([key, *tables]).filter(~pl.col("student").str.contains(PSEUDONYM))
+    people = people_in([key, *students_of(batches)]).filter(~IS_PSEUDONYM)
     taken = dict(key.select("student", "pseudonym").iter_rows())
     names = [taken.get(student) or f"anon-{secrets.token_hex(6)}" for student in people["student"]]
-    key = people.with_columns(pseudonym=pl.Series(names, dtype=pl.String)).select(*KEY)
-    eraser = _Eraser.of(key)
+    secret = key["secret"][0] if key.height else secrets.token_hex(16)
+    key = people.with_columns(pl.Series("pseudonym", names, pl.String), secret=pl.lit(secret))
+    eraser = _Eraser.of(people)
     renamed = pl.col("student").replace(key["student"], key["pseudonym"])
     for batch in batches:
-        clear = pl.col("student").is_in(key["student"].implode())
-        hidden = _anonymous(batch.submissions.filter(clear), eraser, renamed)
-        rows = pl.concat([batch.submissions.filter(~clear), hidden], how="diagonal_relaxed")
-        # An alphabetical order would give students away.
-        batch.tables["submissions"] = rows.select(hidden.columns).sort(
-            "student", maintain_order=True
+        for tables in (batch.tables, batch.mentions):
+            for name in tables.keys() & {"submissions", "students"}:
+                clear = tables[name].filter(~IS_PSEUDONYM)
+                if name == "submissions":
+                    clear = _anonymous(clear, eraser, secret)
+                else:
+                    clear = clear.select(ROW, "student", "cohort", "group")
+                kept = tables[name].filter(IS_PSEUDONYM)
+                if kept.is_empty():
+                    kept = kept.select(column for column in kept.columns if column in _OWN)
+                rows = pl.concat([kept, clear.with_columns(renamed)], how="diagonal_relaxed")
+                # An alphabetical order would give students away.
+                tables[name] = rows.sort("student", maintain_order=True)
+    return key.select(*KEY)
+
+
+def _anonymous(rows: pl.DataFrame, eraser: "_Eraser", secret: str) -> pl.DataFrame:
+    """Ids of submissions and teams can hold names, so they become digests that need the secret."""
+
+    def digests(texts: pl.Expr) -> pl.Expr:
+        return texts.map_elements(
+            lambda text: hmac.digest(secret.encode(), text.encode(), "sha256").hex()[:16], pl.String
         )
-        for held in (batch.tables, batch.mentions):
-            if "students" in held:
-                blank = pl.lit(None, pl.String)
-                held["students"] = (
-                    held["students"].select(
-                        renamed, "cohort", "group", ROW, name=blank, email=blank
-                    )
-                ).sort("student")
-    return key
 
-
-def _anonymous(rows: pl.DataFrame, eraser: "_Eraser", renamed: pl.Expr) -> pl.DataFrame:
-    """Only the course's own columns stay: any other could hold a name."""
     written = track(rows.select("student", "code", "language").rows(), "Pseudonymising")
     code = [text and eraser.from_code(text, language, who) for who, text, language in written]
     results = [
         tests and [eraser.from_result(test, student) for test in tests]
         for student, tests in zip(rows["student"], rows[RESULTS].to_list(), strict=True)
     ]
-    rows = rows.select(*COLUMNS["submissions"], ROW).with_columns(
-        renamed,
+    return rows.select(*COLUMNS["submissions"], ROW).with_columns(
         pl.Series("code", code, dtype=pl.String),
         pl.Series(RESULTS, results, dtype=pl.List(RESULT)),
+        submission=digests(pl.concat_str("student", GIVEN_ID, separator=" ")),
+        team=digests(pl.col("team")),
     )
-    ids = [
-        id and _digest(student, id) for student, id in rows.select("student", "submission").rows()
-    ]
-    members = pl.col("student").unique().sort().str.join("+").over("team", "problem")
-    return rows.with_columns(
-        submission=pl.Series(ids, dtype=pl.String),
-        team=pl.when(pl.col("team").is_not_null()).then(members),
-    )
-
-
-def _digest(*parts: str) -> str:
-    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
 
 @cache
@@ -100,9 +95,9 @@ class _Eraser:
     all_words: set[str]
 
     @classmethod
-    def of(cls, key: pl.DataFrame) -> "_Eraser":
+    def of(cls, people: pl.DataFrame) -> "_Eraser":
         phrases, words = {}, {}
-        for _, student, email, sid, name in key.iter_rows():
+        for student, email, sid, name in people.iter_rows():
             marks = [mark for mark in (student, email, sid, name) if mark]
             phrases[student] = [mark for mark in marks if re.search(r"\S[ @]\S|[^\0-\u024f]", mark)]
             found = _WORD.findall(" ".join(mark.partition("@")[0] for mark in marks))

@@ -91,7 +91,7 @@ class _Walk:
             batch.format = found
             FORMATS[found].read(path, batch)
             yield batch
-        elif inside := entries(path):
+        elif inside := [it for it in entries(path) if it.resolve() not in self.options.ignore]:
             for entry in track(inside, f"Reading {origin}"):
                 inner = name if _only_wraps(name, inside, archives) else _name_of(entry)
                 yield from self.read(entry, inner, f"{origin}/{entry.name}", folders + 1, archives)

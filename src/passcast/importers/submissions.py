@@ -9,6 +9,7 @@ from passcast.errors import UserError
 from passcast.importers.batch import RESULTS, Batch, nested
 
 _BATCH, _PLACE, _MARK, _NTH = "__batch__", "__place__", "__mark__", "__nth__"
+ROWS_AT_ONCE = 500_000  # bounds the memory that matching takes
 _MOMENT = ("student", "problem", "time")
 
 # An id that we made up is `auto-7`; one that was taken already becomes `ID~7`.
@@ -76,7 +77,10 @@ def merge(batches: Sequence[Batch]) -> tuple[pl.DataFrame, pl.DataFrame]:
         how="diagonal_relaxed",
     ).with_row_index(_PLACE, offset=1)
     if len(logs) > 1:
-        rows = _without_duplicates(rows)
+        part_of = rows["student"].hash() % (rows.height // ROWS_AT_ONCE + 1)
+        once = (_without_duplicates(rows.filter(part_of == part)) for part in part_of.unique())
+        in_order = pl.concat(once, how="diagonal").sort(_PLACE)
+        rows = in_order.match_to_schema(rows.schema, missing_columns="insert")
     if rows["submission"].count() or rows[RESULTS].count():
         rows = rows.with_columns(submission=_unique_id())
     results = (
@@ -108,14 +112,15 @@ def _without_duplicates(rows: pl.DataFrame) -> pl.DataFrame:
     )
     marked = rows.with_columns(mark.hash().alias(_MARK))
     nth = pl.col(_PLACE).cum_count().over(_BATCH, _MARK)
+    blank = [column.name for column in rows if not column.count()]
     return (
-        marked.group_by(_MARK, nth.alias(_NTH))
+        marked.drop(blank)
+        .group_by(_MARK, nth.alias(_NTH))
         .agg(
-            pl.col(_PLACE, "submission").first(ignore_nulls=True),
+            pl.selectors.by_name(_PLACE, "submission", require_all=False).first(ignore_nulls=True),
             pl.exclude(_MARK, _PLACE, "submission").last(ignore_nulls=True),
         )
-        .sort(_PLACE)
-        .select(rows.columns)
+        .drop(_MARK, _NTH)
     )
 
 
@@ -123,6 +128,7 @@ def _unique_id() -> pl.Expr:
     place = pl.int_range(1, pl.len() + 1)
     made_up = pl.when(pl.col(RESULTS).list.len() > 0).then(pl.format("auto-{}", place))
     wanted = pl.coalesce("submission", made_up)
+    place += wanted.str.extract(r"~(\d{1,15})$").cast(pl.Int64).max().fill_null(0)
     return (
         pl.when(wanted.is_first_distinct())
         .then(wanted)

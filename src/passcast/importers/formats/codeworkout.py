@@ -9,10 +9,10 @@ import polars as pl
 
 from passcast.course import Course, cells
 from passcast.course.schema import ROW
-from passcast.course.tables import name_key, read_numbered
+from passcast.course.tables import with_names
 from passcast.errors import UserError
 from passcast.importers.batch import Batch
-from passcast.importers.files import entries, has_columns, read_text
+from passcast.importers.files import entries, has_columns, read_columns, read_text
 
 _PROMPT = ("Test Case Status", "AssignmentID", "ProblemID", "Requirement")
 _TEST = ("id", "coding_prompt_id", "input", "expected_output", "hidden")
@@ -61,19 +61,16 @@ def with_entries(course: Course) -> Course:
 
 def _prompts(path: Path) -> pl.DataFrame:
     """The columns after the statement mark each problem's concepts."""
-    table = read_numbered(path, _PROMPT)
-    own = {name_key(column): column for column in table.columns}
-    status, assignment, problem, statement = (own[name_key(name)] for name in _PROMPT)
-    concepts = table.drop(ROW, status, assignment, problem, statement)
-    marked = [pl.when(cells.flags(column)).then(pl.lit(column.name)) for column in concepts]
+    table = read_columns(path, _PROMPT)
+    marked = [pl.when(cells.flags(it)).then(pl.lit(it.name)) for it in table.drop(ROW, *_PROMPT)]
     return table.select(
         ROW,
-        problem=cells.labels(table[problem]),
-        assignment=assignment,
-        statement=statement,
+        problem=cells.labels(table["ProblemID"]),
+        assignment="AssignmentID",
+        statement="Requirement",
         concepts=pl.concat_str(None, *marked, separator=";", ignore_nulls=True),
         language=pl.lit("java"),
-        checked=cells.labels(table[status]).str.to_lowercase() == "all good",
+        checked=cells.labels(table["Test Case Status"]).str.to_lowercase() == "all good",
     )
 
 
@@ -83,11 +80,14 @@ def _tests(path: Path) -> pl.DataFrame:
     if '\\"' in text:
         header, *rows = filter(None, csv.reader(io.StringIO(text), escapechar="\\"))
         records = [dict(zip(header, row, strict=False)) for row in rows]
-        table = pl.DataFrame(records).with_row_index(ROW, offset=2)
+        table = with_names(pl.DataFrame(records).with_row_index(ROW, offset=2), _TEST)
     else:
-        table = read_numbered(path, _TEST)
-    own = {name_key(column): column for column in table.columns}
-    test, problem, given, expected, hidden = (pl.col(own[name_key(name)]) for name in _TEST)
+        table = read_columns(path, _TEST)
     return table.select(
-        ROW, problem=problem, test="t" + test, input=given, expected=expected, hidden=hidden
+        ROW,
+        "input",
+        "hidden",
+        problem="coding_prompt_id",
+        test="t" + pl.col("id"),
+        expected="expected_output",
     )

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from passcast.course.schema import ROW
-from passcast.course.tables import name_key, parse_json, read_numbered
+from passcast.course.tables import parse_json
 from passcast.errors import UserError
 from passcast.importers.batch import RESULTS, Batch, log_of
-from passcast.importers.files import has_columns, program_of
+from passcast.importers.files import has_columns, program_of, read_columns
 from passcast.importers.formats.autograder import mapping, mappings, results_of
 from passcast.progress import track
 
@@ -33,8 +33,9 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path, batch: Batch) -> None:
-    table = read_numbered(path, [*_SIGNS, *_PLAIN.values()])
-    table = table.rename(lambda column: column if column == ROW else name_key(column))
+    table = read_columns(
+        path, _SIGNS, [*_PLAIN.values(), "UID", "Usernames", "Correct", "Feedback"]
+    )
     rows = [
         _submission(row, f"{path}, row {row[ROW]}")
         for row in track(table.iter_rows(named=True), f"Reading {path.name}", table.height)
@@ -43,8 +44,8 @@ def read(path: Path, batch: Batch) -> None:
 
 
 def _submission(row: dict[str, Any], place: str) -> dict[str, Any]:
-    answer = parse_json(row.get("submittedanswer") or "{}", f"{place}: 'Submitted answer'")
-    feedback = mapping(parse_json(row.get("feedback") or "{}", f"{place}: 'Feedback'"))
+    answer = parse_json(row["Submitted answer"] or "{}", f"{place}: 'Submitted answer'")
+    feedback = mapping(parse_json(row["Feedback"] or "{}", f"{place}: 'Feedback'"))
     report = mapping(feedback.get("results"))
     try:
         files = {
@@ -58,11 +59,11 @@ def _submission(row: dict[str, Any], place: str) -> dict[str, Any]:
     invalid = report.get("gradable") is False
     return {
         ROW: str(row[ROW]),
-        "student": [row["uid"]] if row.get("uid") else _members(row.get("usernames") or ""),
-        **{column: row.get(name_key(header)) for column, header in _PLAIN.items()},
+        "student": [row["UID"]] if row["UID"] else _members(row["Usernames"] or ""),
+        **{column: row[header] for column, header in _PLAIN.items()},
         "code": code,
         "language": language,
-        "verdict": "compile_error" if invalid else None if row.get("score") else row.get("correct"),
+        "verdict": "compile_error" if invalid else None if row["Score"] else row["Correct"],
         RESULTS: None if invalid else results_of(report, "points") or None,
     }
 

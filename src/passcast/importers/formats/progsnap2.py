@@ -9,9 +9,15 @@ from passcast.course.columns import typed
 from passcast.course.faults import Faults
 from passcast.course.schema import REQUIRED, ROW
 from passcast.course.tables import name_key, read_numbered
-from passcast.errors import UserError
 from passcast.importers.batch import Batch, nested
-from passcast.importers.files import entries, entry_named, files_under, has_columns, read_program
+from passcast.importers.files import (
+    entries,
+    entry_named,
+    files_under,
+    has_columns,
+    read_columns,
+    read_program,
+)
 from passcast.importers.formats import codeworkout
 from passcast.progress import track
 from passcast.syntax import language_named
@@ -43,7 +49,7 @@ def read(path: Path, batch: Batch) -> None:
     assert main
     if path.is_dir():
         batch.origin += f"/{main.relative_to(path).as_posix()}"
-    events = _events(main, batch)
+    events = _events(main)
     kind = "submit" if (events["EventType"] == "submit").any() else "run.program"
     is_submission = pl.col("EventType") == kind
     events = events.with_columns(_owner(events, is_submission).alias(_OWNER))
@@ -68,22 +74,14 @@ def _main_table(path: Path) -> Path | None:
     return entry_named(path, "maintable.csv") or entry_named(path / "Data", "maintable.csv")
 
 
-def _events(main: Path, batch: Batch) -> pl.DataFrame:
+def _events(main: Path) -> pl.DataFrame:
     """Every column that we read is present, and rows are in the source's `Order`."""
-    table = read_numbered(main, _EVENT_COLUMNS)
-    found = {name_key(column): column for column in table.columns}
-    for needed in (["EventType"], ["SubjectID"], ["ProblemID", "AssignmentID"]):
-        if not any(name_key(name) in found for name in needed):
-            raise UserError(f"{batch.origin} has no column {' or '.join(needed)}.")
-    blank = pl.lit(None, pl.String)
+    table = read_columns(main, ["EventType", "SubjectID"], _EVENT_COLUMNS)
     exported_by_us = "X-verdict" in table
     events = table.select(
         ROW,
         *(name for name in table.columns if exported_by_us and name.startswith("X-")),
-        **{
-            name: cells.labels(table[found[name_key(name)]]) if name_key(name) in found else blank
-            for name in _EVENT_COLUMNS
-        },
+        *(cells.labels(table[name]) for name in _EVENT_COLUMNS),
     )
     if not exported_by_us:  # R and pandas leave their marks on others' ids
         ids = pl.col("ProblemID", "AssignmentID")
@@ -171,36 +169,38 @@ def _with_our_names(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_code(rows: pl.DataFrame, root: Path, batch: Batch) -> pl.DataFrame:
-    folder = entry_named(root, "codestates")
+    folder = entry_named(root, "codestates") or root / "CodeStates"
     names = ("codestates.csv", "codestate.csv")
-    if file := entry_named(root, *names) or (folder and entry_named(folder, *names)):
-        table = read_numbered(file, ["CodeStateID", "Code"])
-        table = table.rename(lambda column: name_key(column).replace("codestateid", "id"))
-        if not {"id", "code"} <= set(table.columns):
-            raise UserError(f"{file} needs the columns CodeStateID and Code.")
-        states = table.select(cells.labels(table["id"]), "code", ending=pl.lit(None, pl.String))
-    else:
-        wanted = set(rows["CodeStateID"])
-        folders = {path.parent for path in files_under(folder)} if folder else set()
-        inner = {
-            "/".join(parts[:depth])
-            for parts in (each.relative_to(root).parts[1:] for each in folders)
-            for depth in range(1, len(parts) + 1)
-        }
-        states = pl.DataFrame(
-            [
-                (id, *read_program(folder / id))
-                for id in track(inner & wanted, "Reading code")
-                if folder
-            ],
-            schema=dict.fromkeys(["id", "code", "ending"], pl.String),
-            orient="row",
-        )
+    file = entry_named(root, *names) or entry_named(folder, *names)
+    states = (
+        _states_in_table(file) if file else _states_in_folders(folder, set(rows["CodeStateID"]))
+    )
     rows = rows.join(
-        states.unique("id"), left_on="CodeStateID", right_on="id", how="left", maintain_order="left"
+        states, left_on="CodeStateID", right_on="id", how="left", maintain_order="left"
     )
     if lost := rows.filter(pl.col("CodeStateID").is_not_null(), pl.col("code").is_null()).height:
         batch.notes.append(f"{batch.origin}: no code was found for {lost:,} submissions.")
     return rows.with_columns(language=pl.coalesce("language", "ending")).drop(
         "CodeStateID", "ending"
     )
+
+
+def _states_in_table(file: Path) -> pl.DataFrame:
+    """A state with several files has a row for each."""
+    table = read_columns(file, ["CodeStateID", "Code"]).drop_nulls("Code")
+    return (
+        table.group_by(id=cells.labels(table["CodeStateID"]))
+        .agg(code=pl.col("Code").unique(maintain_order=True).str.join("\n"))
+        .with_columns(ending=pl.lit(None, pl.String))
+    )
+
+
+def _states_in_folders(folder: Path, wanted: set[str]) -> pl.DataFrame:
+    """An id is looked up among the folders that exist, and never followed as a path."""
+    inner = {
+        above for file in files_under(folder) for above in file.relative_to(folder).parents[:-1]
+    }
+    by_id = {path.name: path for path in inner} | {path.as_posix(): path for path in inner}
+    ids = track(wanted & by_id.keys(), "Reading code")
+    programs = [(id, *read_program(folder / by_id[id])) for id in ids]
+    return pl.DataFrame(programs, dict.fromkeys(["id", "code", "ending"], pl.String), orient="row")

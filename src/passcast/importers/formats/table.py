@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from passcast.course import cells
-from passcast.course.schema import ROW
+from passcast.course.schema import REQUIRED, ROW
 from passcast.course.tables import ENDINGS, numbered, read_numbered
 from passcast.errors import UserError
 from passcast.importers.batch import Batch
@@ -32,7 +32,7 @@ def recognises(path: Path) -> bool:
 def read(path: Path, batch: Batch) -> None:
     names = [*headers.USUAL_NAMES, *batch.options.columns.values()]
     table = read_numbered(path, names, batch.options.sheet)
-    read_frame(table, batch, roster="roster" in path.stem.lower())
+    read_frame(table, batch, roster=bool(re.search("(?i)roster|^students$", path.stem)))
 
 
 def read_frame(table: pl.DataFrame, batch: Batch, roster: bool = False) -> None:
@@ -46,16 +46,39 @@ def read_frame(table: pl.DataFrame, batch: Batch, roster: bool = False) -> None:
         batch.add("results", outcomes.judged(rows, batch))
     elif logged:
         _read_log(rows, found, tests, batch, table)
-    elif "problem" in found and "student" not in found and not roster:
-        if "name" in found and "title" not in found:
-            rows = rows.rename({"name": "title"})
-        batch.add("tests" if "test" in found else "problems", rows)
     elif "problem" in found and not roster:
-        raise _missing("verdict", table, batch, ", or name its score or code likewise")
-    elif "student" in (rows := _with_student(rows)):
-        batch.add("students", rows)
+        _read_catalogue(rows, found, batch, table)
     else:
+        _read_roster(_with_student(rows), roster, batch, table)
+
+
+def _read_catalogue(
+    rows: pl.DataFrame, found: dict[str, str], batch: Batch, table: pl.DataFrame
+) -> None:
+    """Problems or tests, unless it looks like a log whose other columns we do not know."""
+    if "student" in found:
+        raise _missing("verdict", table, batch, ", or name its score or code likewise")
+    name = "tests" if "test" in found else "problems"
+    if rows.select(REQUIRED[name]).drop_nulls().is_duplicated().any() or _only_id_known(rows):
         raise _missing("student", table, batch)
+    batch.add(name, rows if "title" in found else rows.rename({"name": "title"}, strict=False))
+    batch.notes.append(f"{batch.origin} is read as a list of {name}.")
+
+
+def _read_roster(rows: pl.DataFrame, declared: bool, batch: Batch, table: pl.DataFrame) -> None:
+    if "student" not in rows:
+        raise _missing("student", table, batch)
+    mostly_repeats = rows["student"].drop_nulls().is_duplicated().sum() * 2 > rows.height
+    if not declared and (mostly_repeats or _only_id_known(rows)):
+        raise _missing("problem", table, batch, _ONE_PROBLEM)
+    batch.add("students", rows)
+    batch.notes.append(f"{batch.origin} is read as a roster.")
+
+
+def _only_id_known(rows: pl.DataFrame) -> bool:
+    """Whether there are columns beside the id, and none of them means anything to us."""
+    names = rows.drop(ROW).columns
+    return len(names) > 1 and sum(name in headers.SPELLINGS for name in names) <= 1
 
 
 def _read_log(
