@@ -68,6 +68,6 @@ def _block(title: str, row: dict[str, Any]) -> str:
             low, high = row.get(f"{name}_low"), row.get(f"{name}_high")
             interval = "" if low is None else f"  [{low:.3f}, {high:.3f}]"
             lines.append(f"  {name:<26}{value:8.3f}{interval}")
-        elif value is None and f"{name}_low" in row:
+        elif value is None and "auc" in name:
             lines.append(f"  {name:<26}undefined on these rows")
     return "\n".join(lines)

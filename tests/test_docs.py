@@ -1,0 +1,44 @@
+"""The manual's examples run, page by page, beside a copy of the demo course."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from passcast import demo_course, write_course
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def examples(page):
+    for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if language == "python":
+            yield text
+        else:
+            lines = (
+                shlex.split(line, comments=True) for line in text.replace("\\\n", "").split("\n")
+            )
+            yield from (words[1:] for words in lines if words[:1] == ["passcast"])
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+def test_the_examples_run(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_course(demo_course(), "course")
+    namespace = {"__name__": "example"}
+    for example in examples(page):
+        if isinstance(example, str):
+            exec(compile(example, page.name, "exec"), namespace)
+        else:
+            run = cli(*example)
+            assert run.status == 0, f"{example}: {run.err}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
