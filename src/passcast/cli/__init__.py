@@ -3,6 +3,7 @@
 Commands import what they need when they run, which keeps `--help` quick.
 """
 
+import io
 import logging
 import pkgutil
 import sys
@@ -26,6 +27,8 @@ for _module in pkgutil.iter_modules(__path__):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as in files, whatever the locale
     handler = logging.StreamHandler(sys.stderr)
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -86,6 +86,9 @@ class Auto(Method[Config]):
             self.programs = ProgramBank.fit(course)
 
     def forecast(self, course: Course, queries: pl.DataFrame) -> Probabilities:
+        return self._chances(course, queries, PASSED if self.target == "first" else SOLVED)
+
+    def _chances(self, course: Course, queries: pl.DataFrame, target: int) -> Probabilities:
         view = self._view_of(course)
         is_test = queries["test"].is_not_null().to_numpy()
         # Neighbouring queries that differ only in their test share one question.
@@ -95,7 +98,7 @@ class Auto(Method[Config]):
         )
         with _BLAS.limit(limits=1):
             answers = self._answer(_timeline(course), questions, view)
-        chances: Probabilities = answers[question, PASSED if self.target == "first" else SOLVED]
+        chances: Probabilities = answers[question, np.where(is_test, PASSED, target)]
         if is_test.any():
             test = positions(test_keys(queries.filter(is_test)), test_keys(course.tests))
             fails_too = sigmoid(view.test_odds[test] + answers[question[is_test], -1])
@@ -135,7 +138,7 @@ class Auto(Method[Config]):
 
     def forecast_code(self, course: Course, queries: pl.DataFrame) -> list[str]:
         items = with_tests(course, queries.unique(maintain_order=True))
-        chances = items.with_columns(probability=self.forecast(course, items))
+        chances = items.with_columns(probability=self._chances(course, items, PASSED))
         return self.programs.forecast(course, queries, chances)
 
     def save(self, folder: Path) -> None:
