@@ -1,0 +1,104 @@
+"""Pretrained backbones, stood in for by folders of small random models."""
+
+import pytest
+import torch
+import transformers
+from classroom import classroom
+from safetensors.torch import load_file
+
+from passcast import UserError, load_model
+from passcast.methods import make_method
+from passcast.methods.generative.backbone import make_backbone
+from passcast.methods.generative.config import BackboneConfig
+from passcast.methods.generative.decoding import decode
+from passcast.methods.generative.processes import Processes
+
+CPU = torch.device("cpu")
+COURSE = classroom(4, problems=3)
+SHAPE = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+FAMILIES = {
+    "llama": {"intermediate_size": 32, "num_key_value_heads": 1},
+    "gpt2": {},  # learned positions
+    "bloom": {},  # no positions, and an attention of its own
+}
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return make_backbone(BackboneConfig(width=32, layers=1), COURSE, CPU).tokenizer
+
+
+@pytest.fixture
+def folder_of(tokenizer, tmp_path):
+    def write(family="llama", **shape):
+        torch.manual_seed(0)
+        ends = dict.fromkeys(["bos_token_id", "eos_token_id"], tokenizer.eos_token_id)
+        shape |= SHAPE | FAMILIES[family] | ends | {"vocab_size": len(tokenizer)}
+        config = transformers.AutoConfig.for_model(family, initializer_range=0.5, **shape)
+        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path / family)
+        tokenizer.save_pretrained(tmp_path / family)
+        return str(tmp_path / family)
+
+    return write
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@torch.no_grad()
+def test_batched_decoding_equals_generate_on_each_prompt_alone(folder_of, family):
+    backbone = make_backbone(BackboneConfig(backbone=folder_of(family)), COURSE, CPU).eval()
+    prompts = [backbone.embed(torch.randint(200, (size,))) for size in (3, 9, 1, 6, 7)]
+    backbone.end = decode(backbone, prompts, 4)[1][-1]  # so that some finish before others
+    options = {"max_new_tokens": 12, "eos_token_id": backbone.end, "do_sample": False}
+    alone = [backbone.model.generate(inputs_embeds=p[None], **options)[0].tolist() for p in prompts]
+    expected = [[token for token in tokens if token != backbone.end] for tokens in alone]
+    assert decode(backbone, prompts, 12) == expected
+    assert len({len(tokens) for tokens in expected}) > 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"weights": "bfloat16", "recompute": True}], ids=str)
+def test_only_the_adapters_of_a_backbone_are_trained_and_saved(
+    fit_small, folder_of, tmp_path, settings
+):
+    model = fit_small("tiktoc", COURSE, backbone=folder_of(), code=True, **settings)
+    model.save(tmp_path / "model")
+    saved = load_file(tmp_path / "model/state/weights.safetensors")
+    own = {name: value for name, value in saved.items() if name.startswith("backbone.")}
+    assert len(own) == 2 * 7
+    assert all("lora_" in name and value.any() for name, value in own.items())
+    reloaded = load_model(tmp_path / "model")
+    assert reloaded.replay(COURSE, code=True).equals(model.replay(COURSE, code=True))
+
+
+def test_code_dkt_tc_takes_a_backbones_embeddings(fit_small, folder_of, tmp_path):
+    model = fit_small("code-dkt-tc", COURSE, backbone=folder_of())
+    model.save(tmp_path / "model")
+    assert load_model(tmp_path / "model").replay(COURSE).equals(model.replay(COURSE))
+
+
+def test_a_backbone_that_is_only_a_pickle_is_refused(fit_small, folder_of, tmp_path):
+    folder = folder_of()
+    weights = tmp_path / "llama/model.safetensors"
+    torch.save(load_file(weights), weights.with_name("pytorch_model.bin"))
+    weights.unlink()
+    with pytest.raises(UserError, match=r"cannot be loaded.*safetensors"):
+        fit_small("tiktoc", COURSE, backbone=folder)
+
+
+def test_a_backbone_too_short_for_the_texts_is_refused(fit_small, folder_of):
+    with pytest.raises(UserError, match="at most 64 tokens"):
+        fit_small("tiktoc", COURSE, backbone=folder_of("gpt2", n_positions=64))
+
+
+def test_a_given_setting_overrides_its_presets():
+    paper = make_method("tiktoc", "first", {"preset": "paper", "epochs": 2}).config
+    assert (paper.epochs, paper.lora_rank, paper.learning_rate) == (2, 128, 1e-5)
+    assert make_method("okt", "first", {"backbone": "some/model"}).config.preset == "small"
+    assert make_method("okt", "first", {}).config.backbone is None
+
+
+def test_processes_get_equally_many_batches_that_cover_the_epoch():
+    processes = Processes(CPU)
+    shares = []
+    for processes.index, processes.count in ((0, 3), (1, 3), (2, 3)):
+        shares.append(processes.deal(list("abcd")))
+    assert shares == [["a", "d"], ["b", "a"], ["c", "b"]]
