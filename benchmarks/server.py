@@ -153,13 +153,14 @@ def load(bench, options):
 
 def kills(bench, options):
     acknowledged, cut_off = set(), 0
-    for _ in range(20):
+    for _ in range(options.kills):
         with bench.server() as process:
             table, _ = bench.traffic(options.rate, bench.random.uniform(1, 3), process.kill)
         acknowledged.update(table.filter(pl.col("error").is_null())["submission"].drop_nulls())
         cut_off += table["error"].count()
     kept = snapshot(bench.course, bench.store).submissions["submission"].drop_nulls()
     return {
+        "kills": options.kills,
         "acknowledged": len(acknowledged),
         "requests_cut_off": cut_off,
         "lost": len(acknowledged - set(kept)),
@@ -185,6 +186,7 @@ def main():
     parser.add_argument("--model", type=Path, help="a fitted model, to save the fit")
     parser.add_argument("--rate", type=int, default=200)
     parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--kills", type=int, default=20)
     options = parser.parse_args()
     OUTPUT.mkdir(parents=True, exist_ok=True)
     model = options.model or OUTPUT / "model"
