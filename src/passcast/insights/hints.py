@@ -173,8 +173,8 @@ def hint(
 
 
 def _words(text: str) -> set[str]:
-    """The words of three or more characters, with and without a cut at each camelCase hump."""
-    cut = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    """The words of three or more characters, whole and also cut at digits and camelCase humps."""
+    cut = re.sub(r"(?<=[a-z])(?=[A-Z])|\d", " ", text)
     return set(re.findall(r"[^\W_]{3,}", f"{text} {cut}".casefold()))
 
 

@@ -45,7 +45,7 @@ def report(
     cells, before = forecasts.grid(situation), situation.before
     ranked_by = model.target if model else "first"
 
-    log.info("Fitting to %s", counted(before.attempts.height, "submission"))
+    log.info("Forecasting from %s", counted(before.attempts.height, "earlier submission"))
     forecaster = Forecaster.around(model, seed)
     # A fit here knows no programs but the course's, so it writes only where there are examples.
     examples = set(before.steps.drop_nulls("code")["problem"])

@@ -9,6 +9,7 @@ from pygments.token import Comment, Keyword, Literal, Name, _TokenType
 from passcast.syntax import language_named
 
 LONGEST_PROGRAM = 8000
+LONGEST_VALUE = 240
 STYLES = {
     Keyword: "keyword",
     Comment: "comment",
@@ -43,7 +44,7 @@ def highlighted_diff(diff: str, language: str | None) -> Markup:
     return Markup("").join(lines)
 
 
-def clipped(text: str, length: int = 240) -> str:
+def clipped(text: str, length: int = LONGEST_VALUE) -> str:
     return text if len(text) <= length else f"{text[:length]}…"
 
 

@@ -1,7 +1,7 @@
 """A report as one HTML file.
 
 Templates write the views of fixed size. The heatmap and the students' pages grow with the class,
-so scripts draw them on demand from the data that `_payload` embeds.
+so scripts draw them on demand from the embedded `payload`.
 """
 
 import base64
@@ -15,9 +15,8 @@ from markupsafe import Markup
 
 from passcast.evaluation.metrics import SMALLEST_GROUP
 from passcast.insights.reasons import counted
-from passcast.report import graph, markup
+from passcast.report import graph, markup, payload
 from passcast.report.chances import IS_WHOLE
-from passcast.report.people import ABILITY
 
 if TYPE_CHECKING:
     from passcast.report.contents import Report
@@ -45,7 +44,7 @@ def render(report: "Report") -> str:
     students = {s["student"]: s for s in report.students.with_row_index("index").to_dicts()}
     environment.globals |= {"report": report, "problems": problems, "students": students}
     style, script = _bundle(STYLES, "css"), _bundle(SCRIPTS, "js")
-    programs = _programs(report)
+    programs = payload.programs(report)
     return environment.get_template("page.html").render(
         heading=report.heading,
         style=style,
@@ -64,7 +63,7 @@ def render(report: "Report") -> str:
         .to_dicts(),
         smallest_group=SMALLEST_GROUP,
         programs=programs.rows(),
-        payload=_payload(report, programs),
+        payload=payload.data(report, programs),
     )
 
 
@@ -99,60 +98,3 @@ def _hardest_tests(items: pl.DataFrame) -> list[dict[str, Any]]:
         .head(MOST_TESTS)
         .to_dicts()
     )
-
-
-def _programs(report: "Report") -> pl.DataFrame:
-    """The distinct forecast programs, numbered."""
-    written = report.forecasts.filter(pl.col("code").str.strip_chars() != "")
-    return written["problem", "code"].unique(maintain_order=True).with_row_index("program")
-
-
-def _payload(report: "Report", programs: pl.DataFrame) -> dict[str, Any]:
-    """The items, and for each student lists that run parallel to them or to the student's steps."""
-    items = report.items.join(
-        report.problems["problem", "title"], on="problem", maintain_order="left"
-    )
-    cells = (
-        items.select("problem", "test")
-        .join(report.forecasts, on=["problem", "test"], nulls_equal=True, maintain_order="left")
-        .join(programs, on=["problem", "code"], how="left", maintain_order="left")
-        .group_by("student")
-        .agg(
-            chances=_hundredths("probability"),
-            outcomes=pl.col("passed").cast(pl.Int8).cast(pl.String).fill_null(" ").str.join(),
-            solving=_hundredths("solving").filter(IS_WHOLE),
-            programs=pl.col("program").filter(IS_WHOLE),
-        )
-    )
-    titles = report.history["title"].unique().sort()
-    steps = report.history.select(
-        "student",
-        title=pl.col("title").rank("dense") - 1,
-        outcomes=pl.col("passed").cast(pl.List(pl.Int8)).cast(pl.List(pl.String)).list.join(""),
-    )
-    history = steps.group_by("student").agg(titles="title", attempts="outcomes")
-    mastery = (
-        report.mastery.sort("concept", "step")
-        .group_by("student", "concept", maintain_order=True)
-        .agg("step", _hundredths("mastery"))
-        .group_by("student")
-        .agg("mastery", steps=pl.col("step").first())
-    )
-    students = report.students.with_columns(_hundredths("first"), _hundredths("solved"))
-    for table in (cells, history, mastery):
-        students = students.join(table, on="student", how="left", maintain_order="left")
-    brief = pl.col("input", "expected").str.replace(r"(?s)^(.{240}).+", "${1}…")
-    ability = report.mastery.filter(concept=ABILITY).group_by("student").agg(pl.last("mastery"))
-    return {
-        "median": ability.select(_hundredths("mastery").median()).item()
-        if ability.height == students.height
-        else None,
-        "items": items.select("title", "test", brief, "hidden").to_dicts(),
-        "students": students.to_dicts(),
-        "titles": titles.to_list(),
-        "concepts": report.mastery["concept"].unique().sort().to_list(),
-    }
-
-
-def _hundredths(column: str) -> pl.Expr:
-    return (pl.col(column) * 100).round().clip(1, 99).cast(pl.Int64)

@@ -114,7 +114,7 @@ def _class(course: Course, cohort: str | None) -> tuple[str | None, list[str]]:
         gone = last.filter(time < time.max() - ACTIVE)
         students = students.join(gone, on="student", how="anti", maintain_order="left")
     if students.is_empty():
-        raise UserError("The course has no students yet; list them in its students table.")
+        raise UserError("The course has no submissions yet; add them with passcast import.")
     return cohort, students["student"].to_list()
 
 
