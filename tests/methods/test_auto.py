@@ -9,7 +9,7 @@ from passcast import fit, make_course
 from passcast.evaluation import score
 from passcast.methods.auto import timeline
 from passcast.methods.auto.arrays import positions, sigmoid
-from passcast.methods.auto.catalogue import Catalogue
+from passcast.methods.auto.catalogue import Catalogue, Describer
 from passcast.methods.auto.effects import fit_effects
 from passcast.methods.auto.learners import Network, fit_ridge
 
@@ -79,7 +79,9 @@ def test_an_untried_problem_is_forecast_from_its_stated_difficulty():
 def test_a_forgotten_problem_owes_nothing_to_its_own_outcomes():
     def forgotten(first_problem):
         values = np.array([first_problem, 1.0, 2.0, 4.0])
-        catalogue = Catalogue(np.array([[1.0], [-1], [0], [2]]), np.zeros((4, 0)), np.zeros(4))
+        catalogue = Catalogue(
+            np.array([[1.0], [-1], [0], [2]]), np.zeros((4, 0)), *np.zeros((2, 4))
+        )
         effects = fit_effects(
             np.tile(values, 500), np.arange(2000) // 4, np.arange(2000) % 4, catalogue, False
         )
@@ -119,3 +121,18 @@ def test_positions_mark_unknown_ids(size):
     among = pl.Series([str(number) for number in range(size)])
     assert positions(pl.Series(["2", "x", "0"]), among).tolist() == [2, size, 0]
     assert positions(pl.Series(["x"]), among).tolist() == [size]
+
+
+def test_without_assignments_the_order_of_the_problems_table_does_not_matter():
+    full = classroom(20)
+    problems = full.problems.with_columns(assignment=pl.lit(None, pl.String))
+    orders = (problems, problems.sample(fraction=1, shuffle=True, seed=0))
+    one, other = (fit(c).replay(c) for c in (replace(full, problems=order) for order in orders))
+    np.testing.assert_allclose(one["probability"], other["probability"], atol=1e-6)
+
+
+def test_ids_in_a_series_are_neighbours():
+    ids = ["12A", "12C", "12D1", "13B", "p9", "p10", "two-sum"]
+    course = make_course(pl.DataFrame({"student": "a", "problem": ids, "score": 1.0}))
+    moves = np.diff(Describer.fit(course).describe(course).place)
+    assert np.where(np.abs(moves) < 100, moves, 0).tolist() == [2, 1, 0, 0, 1, 0, 0]

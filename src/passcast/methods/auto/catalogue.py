@@ -10,6 +10,8 @@ from passcast.course import Course
 from passcast.methods.auto.arrays import Floats, Ints, positions
 
 MOST_CONCEPTS = 48
+SERIES = 10**7
+"""The room in `Catalogue.place` for one series of problems."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Catalogue:
     """problem, concept: 0 or 1."""
     assignment: Ints
     """Its number; -1 for none."""
+    place: Ints
+    """Problems whose places differ by little are neighbours."""
 
     @cached_property
     def design(self) -> Floats:
@@ -64,6 +68,7 @@ class Describer:
             traits=np.column_stack([traits, (traits[:, 0] ** 2 - 1) / 2 * (traits[:, 0] != 0)]),
             concepts=concepts[:, :-1],
             assignment=np.append(assignment.to_numpy(), -1),
+            place=np.append(_places(course), -SERIES),
         )
 
 
@@ -87,3 +92,15 @@ def _traits(course: Course) -> pl.DataFrame:
         )
         .cast(pl.Float64)
     )
+
+
+def _places(course: Course) -> Ints:
+    """In assignments, the row. Elsewhere rows come in no order, but ids such as 1234A and 1234B,
+    or p17 and p18, form a series."""
+    problem = pl.col("problem").str.to_lowercase()
+    lettered = problem.str.extract_groups(r"^(.*\d)[-_/ ]?([a-z])\d?$").struct
+    numbered = problem.str.extract_groups(r"^(.*?)([0-9]{1,6})$").struct
+    series = pl.coalesce(lettered[0], numbered[0], problem + "$").rank("dense").cast(pl.Int64)
+    index = pl.coalesce(lettered[1].str.to_integer(base=36), numbered[1].str.to_integer(), 0)
+    place = pl.when(pl.col("assignment").is_null()).then(series * SERIES + index)
+    return course.problems.select(place.otherwise(pl.int_range(pl.len()))).to_series().to_numpy()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from passcast.methods.auto.arrays import Flags, Floats, Ints, running_totals, sigmoid, signed_log
-from passcast.methods.auto.catalogue import Catalogue
+from passcast.methods.auto.catalogue import SERIES, Catalogue
 from passcast.methods.auto.profiles import TASTE, TRIED, WHEN_EARLY, WHEN_LATE, Profiles
 from passcast.methods.auto.timeline import (
     PASSED,
@@ -50,11 +50,11 @@ class Past:
         latest = totals[self.stop]
         return [latest - totals[np.maximum(self.start, self.stop - size)] for size in windows]
 
-    def latest_on(self, problems: Ints) -> Ints:
-        """question, k: the latest step on each of these problems; -1 if there is none."""
-        timeline, size = self.timeline, len(self.timeline) + 1
-        keys = np.sort(np.append(timeline.problem * size + np.arange(len(timeline)), -ALL))
-        steps = keys[keys.searchsorted(problems * size + self.stop[:, None]) - 1] - problems * size
+    def latest(self, labels: Ints, wanted: Ints) -> Ints:
+        """question, k: the latest step whose label is each wanted one; -1 if there is none."""
+        size = len(labels) + 1
+        keys = np.sort(np.append(labels * size + np.arange(len(labels)), -2 * SERIES * size))
+        steps = keys[keys.searchsorted(wanted * size + self.stop[:, None]) - 1] - wanted * size
         return np.where(steps >= self.start[:, None], steps, -1)
 
 
@@ -154,21 +154,22 @@ class Features:
             yield np.vecdot(share, past.last(earlier))
 
     def _neighbours(self, past: Past, questions: Questions) -> Iterator[Column]:
-        """Earlier steps on this very problem, and on those next to it in the catalogue."""
-        offsets = np.arange(-4, 5)
-        steps = past.latest_on(questions.problem[:, None] + offsets)
-        own = steps[:, 4]
+        """Earlier steps on this very problem, and on its neighbours."""
+        own = past.latest(self.timeline.problem, questions.problem[:, None])[:, 0]
         yield own >= 0
         yield np.nan_to_num(past.at(self.signals[:, :4], own))
         yield np.nan_to_num(past.at(self.timeline.revisit, own))
         yield (own >= 0) * np.log(past.stop - own)
         idle = past.last(self.timeline.ended) - past.at(self.timeline.ended, own)
         yield np.nan_to_num(np.log1p(60 * idle))
+        places, place = (self.catalogue.place[of.problem] for of in (self.timeline, questions))
+        offsets = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
+        steps = past.latest(places, place[:, None] + offsets)
         facts = [np.ones(len(self.signals)), self.surprise[:, TARGETS], self.signals[:, SOLVED]]
         near = np.pad(np.column_stack(facts), ((0, 1), (0, 0)))[steps]  # question, offset, fact
         for side in (offsets < 0, offsets > 0):
             yield (1 / np.abs(offsets[side])) @ near[:, side]
-        move = questions.problem - past.last(self.timeline.problem)
+        move = place - past.last(places)
         yield from (move == 1, move == -1, np.abs(move) < 6, move * (np.abs(move) < 6))
 
     def _tempo(self, past: Past) -> Iterator[Column]:
