@@ -170,9 +170,10 @@ def main():
     name += "-without-errors" * given.without_errors
     with ProcessPoolExecutor(given.jobs, get_context("spawn")) as pool:
         table = pl.DataFrame((table_3 if given.table == "3" else table_4)(base, name, pool.map))
-    write_table(table, OUTPUT / f"table-{given.table}-{name}.csv")
-    for row in [table.columns, ["---"] * table.width, *table.rows()]:
-        print(f"| {' | '.join(row)} |")
+    rows = [table.columns, ["---"] * table.width, *table.rows()]
+    text = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    (OUTPUT / f"table-{given.table}-{name}.md").write_text(text, encoding="utf-8")
+    print(text)
 
 
 if __name__ == "__main__":

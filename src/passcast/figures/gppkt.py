@@ -105,8 +105,8 @@ def _abilities(model: Model, course: Course, steps: pl.DataFrame) -> dict[str, p
     problems = _commonest(first_tries["problem"])[:PROBLEMS]
     tries = first_tries.filter(pl.col("problem").is_in(problems))
     ranked = (
-        tries.group_by("student")
-        .agg(pl.mean("ability"), tried=pl.len())
+        first_tries.group_by("student")
+        .agg(pl.mean("ability"), tried=pl.col("problem").is_in(problems).sum())
         .filter(pl.col("tried") >= pl.col("tried").top_k(len(LEVELS)).min())
         .sort("ability", "student")["student"]
     )

@@ -71,10 +71,10 @@ def test_many_queries_in_one_pass_equal_each_as_the_next_step(name):
 
 
 @pytest.mark.parametrize("name", SMALL)
-def test_every_weight_learns_in_bfloat16(name):
+def test_every_weight_learns_in_mixed_precision(name):
     method = scrambled(name).method
     batch = training_batch(method)
-    with mixed_precision(method.device, "bfloat16"):
+    with mixed_precision(method.device):
         loss = method.network.train().loss(batch)
     loss.backward()
     idle = [key for key, weight in method.network.named_parameters() if not weight.grad.any()]

@@ -30,6 +30,9 @@ class AktConfig(AttentionConfig):
     difficulty_penalty: float = Field(1e-5, ge=0)
     difficulty_pace: float = Field(1.0, gt=0)
     """Below 1, difficulties are learned later. With few answers each, they overfit first."""
+    random_start: bool = False
+    """Whether items start far apart, as in the authors' code, so that attention finds the earlier
+    steps on the same item at once. It suits a course with one concept a problem."""
 
 
 def monotonic_weights(scores: Tensor, gaps: Tensor, mask: Tensor, rate: Tensor) -> Tensor:
@@ -89,6 +92,16 @@ class AktNetwork(Network[AktConfig]):
         self.question_encoder = nn.ModuleList(_Layer(config, perceives=False) for _ in blocks)
         self.retriever = nn.ModuleList(_Layer(config) for _ in blocks)
         self.output = perceptron(2 * width, *config.head_widths, 1, dropout=config.dropout)
+        if config.random_start:
+            self._start_apart()
+
+    def _start_apart(self) -> None:
+        nn.init.normal_(self.item.own)
+        nn.init.normal_(self.item_variation.own)
+        nn.init.zeros_(self.item_variation.shared)
+        for name, weight in self.named_parameters():
+            if name.endswith(("key.weight", "value.weight")):
+                nn.init.xavier_uniform_(weight)
 
     def forward(self, batch: Batch) -> Tensor:
         tokens = Tokens(batch)

@@ -46,7 +46,8 @@ class AtktNetwork(Network[AtktConfig]):
         embeddings = self.embed(batch)
         clean = binary_cross_entropy_with_logits(self.logits(embeddings, batch), batch.label)
         (gradient,) = torch.autograd.grad(clean, embeddings, retain_graph=True)
-        worst = embeddings + self.config.perturbation * normalize(gradient, dim=(1, 2))
+        direction = normalize(gradient.flatten(1)).view_as(gradient)
+        worst = embeddings + self.config.perturbation * direction
         attacked = binary_cross_entropy_with_logits(self.logits(worst, batch), batch.label)
         return clean + self.config.adversarial_weight * attacked
 

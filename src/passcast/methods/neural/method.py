@@ -88,7 +88,7 @@ class NeuralMethod(Method[ConfigT]):
         )
         pieces = Batcher(histories, learnt, SEEN - SEEN % config.window, 1, self.device)
         size = min(config.batch_steps, max(learnt.height // FEWEST_BATCHES, 1))
-        self.progress = train(
+        train(
             self.network,
             lambda epoch: pieces.plan(size, np.random.default_rng([config.seed, epoch])),
             lambda rows: self.network.loss(pieces.batch(rows)),

@@ -1,6 +1,7 @@
 """SAINT (Choi et al., 2020): an encoder over the items, and a decoder over the outcomes."""
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from passcast.methods.neural.attention import Attention, AttentionConfig, Tokens, feed_forward
@@ -8,6 +9,11 @@ from passcast.methods.neural.batches import Batch
 from passcast.methods.neural.histories import Vocabulary
 from passcast.methods.neural.layers import ItemTable
 from passcast.methods.neural.method import Network, NeuralMethod
+
+
+class SaintConfig(AttentionConfig):
+    width: int = Field(64, ge=1)
+    """With under 16 numbers a head, positions blur and the decoder can lose the asked item."""
 
 
 class _Block(nn.Module):
@@ -70,6 +76,6 @@ class SaintNetwork(Network[AttentionConfig]):
         return self.output(batch.pick(answers, batch.token))[:, 0]
 
 
-class Saint(NeuralMethod[AttentionConfig]):
-    config_class = AttentionConfig
+class Saint(NeuralMethod[SaintConfig]):
+    config_class = SaintConfig
     network_class = SaintNetwork
