@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -120,7 +120,7 @@ def train(
                     clock.save(partial(write_checkpoint, checkpoint, progress, optimizer, **state))
             progress.epochs, progress.batches = progress.epochs + 1, 0
             network.eval()
-            with torch.no_grad(), _swapped(weights, result):
+            with torch.no_grad(), _swapped(weights, result) if config.average else nullcontext():
                 score = validate() if validate else None
             if score is None or score < progress.best_loss:
                 progress.best_epoch = progress.epochs
