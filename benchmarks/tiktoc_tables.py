@@ -1,10 +1,11 @@
 """TIKTOC's Tables 3 and 4 with the tiny backbone, and a fold with a pretrained one.
 
-    python benchmarks/tiktoc_tables.py $DATA/codeworkout 3
+    python benchmarks/tiktoc_tables.py $DATA/codeworkout 3 [--horizon assignment]
     python benchmarks/tiktoc_tables.py $DATA/codeworkout 4 --folds 3
     python benchmarks/tiktoc_tables.py $DATA/codeworkout pretrained --folds 1
 
-Finished fits are cached, and one that was interrupted resumes.
+Finished fits are cached, and one that was interrupted resumes. Each method's held-out forecasts
+for Table 3 are kept too, for other comparisons.
 """
 
 import argparse
@@ -18,9 +19,10 @@ import passcast
 from passcast.course import write_table
 from passcast.evaluation import Protocol, held_out_forecasts, paired_difference, score
 from passcast.evaluation.code import codebleu_by_fold, score_code
+from passcast.methods import method_names
 from passcast.progress import log
 
-OUTPUT = Path("benchmark-output")
+OUTPUT = Path("benchmark-output/tiktoc")
 CODE = {"code": True}
 ONE_EPOCH = CODE | {"preset": "small", "epochs": 1}
 QUICK = {"random", "majority", "item-mean", "auto"}
@@ -52,19 +54,21 @@ TABLES = {
         "tiktoc, small": ("tiktoc", ONE_EPOCH),
     },
 }
+# At the assignment horizon, which the paper lacks, only the forecasts of tests are compared.
+AHEAD = {name: (name, {}) for name in ("item-mean", "auto", "code-dkt", "code-dkt-tc", "tiktoc")}
 TEST_SCORES = ["auc", "within_item_auc", "f1", "accuracy"]
 CODE_SCORES = ["codebleu", "dist_1", "dist_1_across", "compiles", "test_agreement"]
 CODE_SCORES += ["failing_test_agreement", "failed_tests_found"]
 
 
-def first_folds(count):
+def first_folds(count, horizon="step"):
     """The default protocol, cut short. Its folds share their cache with the whole one."""
 
     class FirstFolds(Protocol):
         def make_folds(self, course):
             return super().make_folds(course)[:count]
 
-    return FirstFolds()
+    return FirstFolds(horizon=horizon)
 
 
 def measure(course, forecasts):
@@ -79,15 +83,18 @@ def measure(course, forecasts):
     return scores, by_fold
 
 
-def compare(course, rows, protocol):
-    forecasts = {
+def forecast_rows(course, rows, protocol):
+    return {
         row: held_out_forecasts(
             course, method, protocol, settings, cache=None if method in QUICK else OUTPUT / "folds"
         )
         for row, (method, settings) in rows.items()
     }
+
+
+def compare(course, forecasts):
     measured = {row: measure(course, table) for row, table in forecasts.items()}
-    main = list(rows)[-1]
+    main = list(forecasts)[-1]
     table = []
     for row, (scores, by_fold) in measured.items():
         line = {"row": row, **scores}
@@ -107,13 +114,21 @@ def main():
     parser.add_argument("course", type=Path)
     parser.add_argument("table", choices=TABLES)
     parser.add_argument("--folds", type=int, default=5, help="how many of the five to use")
+    parser.add_argument("--horizon", choices=["step", "assignment"], default="step")
     given = parser.parse_args()
+    if given.horizon != "step" and given.table != "3":
+        parser.error("only Table 3 has another horizon")
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
-    table = compare(
-        passcast.read_course(given.course), TABLES[given.table], first_folds(given.folds)
-    )
-    write_table(table, OUTPUT / f"tiktoc-table-{given.table}.csv")
+    course = passcast.read_course(given.course)
+    rows = TABLES[given.table] if given.horizon == "step" else AHEAD
+    forecasts = forecast_rows(course, rows, first_folds(given.folds, given.horizon))
+    if given.table == "3" and given.folds == Protocol().folds:
+        for method in forecasts.keys() & method_names():
+            name = f"{given.course.name}-first-student-{given.horizon}-{method}.parquet"
+            write_table(forecasts[method], OUTPUT / "forecasts" / name)
+    table = compare(course, forecasts)
+    write_table(table, OUTPUT / f"table-{given.table}-{given.horizon}.csv")
     print(table.write_csv(float_precision=3))
 
 

@@ -133,6 +133,15 @@ def test_a_model_fitted_without_code_still_says_that_it_reveals_programs(fit_sma
     assert load_model(tmp_path / "model").reveals_code
 
 
+@pytest.mark.parametrize("name", ["items.json", "tokenizer.json", "weights.safetensors"])
+def test_a_damaged_model_is_called_damaged(tiktoc, tmp_path, name):
+    tiktoc.save(tmp_path / "model")
+    path = tmp_path / "model/state" / name
+    path.write_bytes(path.read_bytes()[:50])
+    with pytest.raises(UserError, match="is damaged"):
+        load_model(tmp_path / "model")
+
+
 def test_programs_cannot_be_learned_from_a_course_without_any(fit_small):
     bare = with_code(two_habits(2), pl.lit(None, pl.String))
     assert fit_small("tiktoc", bare).replay(bare)["probability"].is_between(0, 1).all()

@@ -70,11 +70,14 @@ def make_backbone(config: BackboneConfig, source: Course | Path, device: torch.d
     if config.backbone:
         return _pretrained(config.backbone, config, device)
     if isinstance(source, Course):
-        described = _train_tokenizer(source, config.vocabulary)
+        pieces = _train_tokenizer(source, config.vocabulary)
     else:
-        described = (source / TOKENIZER).read_text(encoding="utf-8")
+        try:
+            pieces = tokenizers.Tokenizer.from_file(str(source / TOKENIZER))
+        except Exception as error:  # the library has no narrower kind
+            raise ValueError(f"{TOKENIZER}: {error}") from error
     tokenizer = transformers.PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
-        tokenizer_object=tokenizers.Tokenizer.from_str(described), eos_token=END
+        tokenizer_object=pieces, eos_token=END
     )
     shape = transformers.LlamaConfig(
         vocab_size=len(tokenizer),
@@ -87,15 +90,15 @@ def make_backbone(config: BackboneConfig, source: Course | Path, device: torch.d
     return Backbone(transformers.LlamaForCausalLM(shape), tokenizer)
 
 
-def _train_tokenizer(course: Course, vocabulary: int) -> str:
-    """Byte pairs, as JSON. A statement counts once for each step on it, as it will in training."""
+def _train_tokenizer(course: Course, vocabulary: int) -> tokenizers.Tokenizer:
+    """Byte pairs. A statement counts once for each step on it, as it will in training."""
     steps = course.steps.gather_every(1 + course.steps.height // MOST_TEXTS)
     prompts = prompts_of(course, steps["problem"])
     texts = [*programs_of(course, steps).drop_nulls(), *prompts["statement"] + prompts["cue"]]
     tokenizer = tokenizers.ByteLevelBPETokenizer()
     tokenizer.train_from_iterator(texts, vocabulary, show_progress=False)
     tokenizer.add_special_tokens([END])
-    return str(tokenizer.to_str())
+    return tokenizers.Tokenizer.from_str(tokenizer.to_str())
 
 
 def _pretrained(name: str, config: BackboneConfig, device: torch.device) -> Backbone:

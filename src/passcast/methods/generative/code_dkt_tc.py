@@ -16,7 +16,7 @@ from passcast.methods.generative.student import StudentModel
 
 
 class CodeDktTcConfig(BackboneConfig):
-    knowledge_rate: float = Field(1.5e-3, gt=0)
+    knowledge_rate: float | None = Field(1.5e-3, gt=0)
     schedule: Literal["constant", "linear", "plateau"] = "plateau"
 
 

@@ -15,10 +15,10 @@ class TracerConfig(TrainingConfig):
     """Steps to forecast in one update, on each process."""
     dropout: float = Field(0.2, ge=0, lt=1)
     """On the LSTM's inputs."""
-    knowledge_rate: float = Field(1e-3, gt=0)
-    """The learning rate of the LSTM and its inputs."""
-    head_rate: float = Field(1e-3, gt=0)
-    """The learning rate of the test head and the alignment."""
+    knowledge_rate: float | None = Field(None, gt=0)
+    """In place of `learning_rate`, for the LSTM and its inputs."""
+    head_rate: float | None = Field(None, gt=0)
+    """In place of `learning_rate`, for the test head and the alignment."""
     clip: float | None = Field(1.0, gt=0)
 
 
@@ -80,7 +80,6 @@ class WriterConfig(BackboneConfig):
             "epochs": 3,
             "batch_size": 8,
             "learning_rate": 5e-4,
-            "knowledge_rate": 1e-3,
             "head_rate": 3e-4,
             "weight_decay": 0.01,
         },
@@ -100,6 +99,8 @@ class WriterConfig(BackboneConfig):
     epochs: int = Field(16, ge=1)
     patience: int = Field(5, ge=1)
     learning_rate: float = Field(3e-3, gt=0)
+    knowledge_rate: float | None = Field(1e-3, gt=0)
+    head_rate: float | None = Field(1e-3, gt=0)
     weight_decay: float = Field(0.1, ge=0)
     schedule: Literal["constant", "linear", "plateau"] = "linear"
     warmup: float = Field(0.05, ge=0, lt=1)

@@ -1,5 +1,6 @@
 """Items, which are tests and whole problems, and the layers that have a row for each."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,7 +50,7 @@ class Items:
 
     @classmethod
     def load(cls, folder: Path) -> "Items":
-        return cls(pl.read_json(folder / "items.json", schema=SCHEMA))
+        return cls(pl.DataFrame(json.loads((folder / "items.json").read_bytes()), SCHEMA))
 
 
 class ItemHead(nn.Module):

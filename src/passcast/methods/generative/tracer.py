@@ -153,9 +153,10 @@ class Tracer(Method[ConfigT], Generic[ConfigT, NetworkT]):
         return torch.tensor(means.forecast(course, self.items.with_new()), device=self.device)
 
     def _groups(self) -> list[dict[str, Any]]:
-        rates = {"backbone": self.config.learning_rate, "student": self.config.knowledge_rate}
+        config = self.config
+        rates = {"backbone": config.learning_rate, "student": config.knowledge_rate}
         return [
-            {"params": trained, "lr": rates.get(name, self.config.head_rate)}
+            {"params": trained, "lr": rates.get(name, config.head_rate) or config.learning_rate}
             for name, part in self.network.named_children()
             if (trained := [value for value in part.parameters() if value.requires_grad])
         ]
