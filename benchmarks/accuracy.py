@@ -65,7 +65,7 @@ def main(data):
 
 
 def pooled(course, method, protocol):
-    """Several dealings of the folds together, since one problem split scores a fifth of the rows."""
+    """Several dealings of the folds, since one problem split scores a fifth of the rows."""
     tables = [held_out_forecasts(course, method, replace(protocol, seed=s)) for s in range(SEEDS)]
     return pl.concat(t.with_columns(pl.col("fold") + 100 * s) for s, t in enumerate(tables))
 

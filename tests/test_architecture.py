@@ -34,7 +34,8 @@ def test_each_package_imports_only_from_those_below_it():
 
 
 def test_the_base_install_loads_no_extra():
-    probe = "import sys, passcast.report, passcast.methods.auto; from passcast import *; print(*sys.modules)"
+    probe = "import sys, passcast.report, passcast.methods.auto; from passcast import *"
+    probe += "; print(*sys.modules)"
     run = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True)
     assert not {"torch", "transformers", "fastapi", "ray"} & set(run.stdout.split())
 

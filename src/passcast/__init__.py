@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from passcast.errors import UserError as UserError
     from passcast.evaluation import evaluate as evaluate
     from passcast.grading import grade as grade
-    from passcast.importers import import_course as import_course
     from passcast.importers import export_progsnap2 as export_progsnap2
+    from passcast.importers import import_course as import_course
     from passcast.insights import audit as audit
     from passcast.insights import bug_groups as bug_groups
     from passcast.insights import hint as hint

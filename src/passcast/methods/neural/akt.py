@@ -1,5 +1,7 @@
 """AKT (Ghosh, Heffernan and Lan, 2020): Rasch embeddings, and attention that fades with time."""
 
+from typing import cast
+
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
@@ -73,7 +75,10 @@ class _Layer(nn.Module):
             bands.append(weights @ values[:, :, known])
         mixed = torch.cat(bands, 2) * allowed.any(-1, keepdim=True)
         asking = self.norms[0](asking + self.dropout(self.output(join_heads(mixed))))
-        return self.norms[1](asking + self.feed_forward(asking)) if self.feed_forward else asking
+        return cast(
+            Tensor,
+            self.norms[1](asking + self.feed_forward(asking)) if self.feed_forward else asking,
+        )
 
 
 class AktNetwork(Network[AktConfig]):
@@ -120,11 +125,13 @@ class AktNetwork(Network[AktConfig]):
         state = questions
         for encode, retrieve in zip(self.question_encoder, self.retriever, strict=True):
             state = retrieve(encode(state, state, gaps, so_far), knowledge, gaps, earlier)
-        return self.output(batch.pick(torch.cat([state, questions], -1), batch.token))[:, 0]
+        return cast(
+            Tensor, self.output(batch.pick(torch.cat([state, questions], -1), batch.token))[:, 0]
+        )
 
     def loss(self, batch: Batch) -> Tensor:
         penalty = (self.config.difficulty_pace * self.difficulty(batch.asked)).square().sum()
-        return super().loss(batch) + self.config.difficulty_penalty * penalty
+        return cast(Tensor, super().loss(batch) + self.config.difficulty_penalty * penalty)
 
 
 class Akt(NeuralMethod[AktConfig]):

@@ -1,5 +1,7 @@
 """ATKT (Guo et al., 2021): an attentive LSTM, trained against adversarial perturbations."""
 
+from typing import cast
+
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -37,7 +39,7 @@ class AtktNetwork(Network[AtktConfig]):
     def logits(self, embeddings: Tensor, batch: Batch) -> Tensor:
         states = self.lstm(embeddings)
         states = torch.cat([self.attention(states), states], -1)
-        return self.output(self.dropout(batch.latest(states)), batch.asked)
+        return cast(Tensor, self.output(self.dropout(batch.latest(states)), batch.asked))
 
     def forward(self, batch: Batch) -> Tensor:
         return self.logits(self.embed(batch), batch)

@@ -1,6 +1,6 @@
 """What the transformers share: a batch as tokens, and attention among them."""
 
-from typing import Self
+from typing import Self, cast
 
 import torch
 from pydantic import Field, model_validator
@@ -77,7 +77,7 @@ class Attention(nn.Module):
         with torch.autocast("cpu", enabled=False):  # the CPU's kernel is quicker in float32
             query, key, value = (split_heads(part.float(), self.heads) for part in parts)
             mixed = scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
-        return self.dropout(self.output(join_heads(mixed)))
+        return cast(Tensor, self.dropout(self.output(join_heads(mixed))))
 
 
 def feed_forward(config: AttentionConfig, hidden: int) -> nn.Sequential:
@@ -87,7 +87,7 @@ def feed_forward(config: AttentionConfig, hidden: int) -> nn.Sequential:
 
 def split_heads(values: Tensor, heads: int) -> Tensor:
     """(B, N, H) -> (B, heads, N, H / heads)."""
-    return values.unflatten(-1, (heads, -1)).transpose(1, 2)
+    return cast(Tensor, values.unflatten(-1, (heads, -1)).transpose(1, 2))
 
 
 def join_heads(values: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """Deep-IRT (Yeung, 2019): DKVMN, read out as an ability and a difficulty."""
 
+from typing import cast
+
 from torch import Tensor, nn
 
 from passcast.methods.neural.dkvmn import DkvmnConfig, DkvmnNetwork
@@ -15,7 +17,7 @@ class DeepIrtNetwork(DkvmnNetwork):
         self.difficulty = nn.Linear(config.width, 1)
 
     def head(self, summary: Tensor, asked: Tensor) -> Tensor:
-        return 3 * self.output(summary).tanh() - self.difficulty(asked).tanh()
+        return cast(Tensor, 3 * self.output(summary).tanh() - self.difficulty(asked).tanh())
 
 
 class DeepIrt(NeuralMethod[DkvmnConfig]):

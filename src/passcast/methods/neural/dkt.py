@@ -1,5 +1,7 @@
 """Deep Knowledge Tracing (Piech et al., 2015)."""
 
+from typing import cast
+
 from torch import Tensor, nn
 
 from passcast.methods.neural.batches import Batch
@@ -19,10 +21,10 @@ class DktNetwork(Network[ConfigT]):
         self.output = ItemOutput(vocabulary, config.items, config.width)
 
     def states(self, batch: Batch) -> Tensor:
-        return self.dropout(self.lstm(self.interaction(batch.problems, batch.passed)))
+        return cast(Tensor, self.dropout(self.lstm(self.interaction(batch.problems, batch.passed))))
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.output(batch.latest(self.states(batch)), batch.asked)
+        return cast(Tensor, self.output(batch.latest(self.states(batch)), batch.asked))
 
 
 class Dkt(NeuralMethod[NeuralConfig]):

@@ -1,5 +1,7 @@
 """Dynamic Key-Value Memory Networks (Zhang et al., 2017)."""
 
+from typing import cast
+
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -34,7 +36,7 @@ class DkvmnNetwork(Network[DkvmnConfig]):
         return self.head(summary, asked)[:, 0]
 
     def head(self, summary: Tensor, asked: Tensor) -> Tensor:
-        return self.output(summary)
+        return cast(Tensor, self.output(summary))
 
 
 class Dkvmn(NeuralMethod[DkvmnConfig]):

@@ -1,6 +1,7 @@
 """GPPKT: a knowledge graph, a VAE over attempts and an IRT ability, fed to an attentive LSTM."""
 
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -65,14 +66,14 @@ class GppktNetwork(Network[GppktConfig]):
         current = self.lstm(learning).float()  # Eq. 11
         historical = self.attention(current)  # Eq. 12 and 13
         gate = self.gate(torch.cat([current, historical], -1)).float().sigmoid()
-        return historical.lerp(current, gate)  # Eq. 14
+        return cast(Tensor, historical.lerp(current, gate))  # Eq. 14
 
     def forward(self, batch: Batch) -> Tensor:
         state = batch.latest(self.knowledge_state(self.learning_state(batch)))
         return self.head(self.dropout(state), batch.asked)
 
     def head(self, state: Tensor, asked: Problems) -> Tensor:
-        return self.output(state, asked)  # Eq. 15
+        return cast(Tensor, self.output(state, asked))  # Eq. 15
 
 
 class _Pretrained(BaseModel):

@@ -1,5 +1,7 @@
 """GPPKT with a head that looks at the asked problem. This variant is not in the paper."""
 
+from typing import cast
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -25,7 +27,7 @@ class GppktPlusNetwork(GppktNetwork):
 
     def head(self, state: Tensor, asked: Problems) -> Tensor:
         inputs = torch.cat([state, self.exercise(asked), asked.features[..., -1:]], -1)
-        return super().head(state, asked) + self.shared_head(inputs)[:, 0]
+        return cast(Tensor, super().head(state, asked) + self.shared_head(inputs)[:, 0])
 
 
 class GppktPlus(Gppkt):

@@ -1,5 +1,7 @@
 """IEKT (Long et al., 2021): a GRU whose reading and learning are steered by two policies."""
 
+from typing import cast
+
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -50,7 +52,7 @@ class IektNetwork(Network[IektConfig]):
         return race.eq_(race.amax(-1, keepdim=True))
 
     def predict(self, situation: Tensor, level: Tensor) -> Tensor:
-        return self.predictor(torch.cat([situation, level @ self.cognition], -1))
+        return cast(Tensor, self.predictor(torch.cat([situation, level @ self.cognition], -1)))
 
     def learn(self, question: Tensor, level: Tensor, passed: Tensor) -> Tensor:
         return by_outcome(question, level @ self.sensitivity, passed)

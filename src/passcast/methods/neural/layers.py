@@ -1,7 +1,7 @@
 """Layers that several networks use."""
 
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -43,7 +43,7 @@ class ItemTable(nn.Module):
         own = embedding_bag(
             rows.flatten(0, -2), self.own, mode="sum", per_sample_weights=shares.flatten(0, -2)
         )
-        return shared + own.unflatten(0, rows.shape[:-1])
+        return cast(Tensor, shared + own.unflatten(0, rows.shape[:-1]))
 
     def every_item(self) -> Tensor:
         return self.shared + self.own[1:]
@@ -62,7 +62,7 @@ class ItemOutput(nn.Module):
 
     def forward(self, states: Tensor, asked: Problems) -> Tensor:
         logits: Tensor = (states * self.weight(asked)).sum(-1)
-        return logits + self.BIAS_PACE * self.bias(asked)[..., 0]
+        return cast(Tensor, logits + self.BIAS_PACE * self.bias(asked)[..., 0])
 
     def every_item(self) -> tuple[Tensor, Tensor]:
         """The whole layer's weight and bias."""

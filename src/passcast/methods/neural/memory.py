@@ -43,7 +43,7 @@ class Memory(nn.Module):
         reads = []  # in training each query is about its own step, so it has that step's weights
         with torch.autocast(keys.device.type, enabled=False):
             for stride in zip(*(part.split(STRIDE) for part in steps), strict=True):
-                read, memory = ReadThenWrite.apply(memory, *stride)
+                read, memory = ReadThenWrite.apply(memory, *stride)  # type: ignore[no-untyped-call]
                 reads.append(read)
         return torch.cat(reads).flatten(0, 1).index_select(0, place)
 

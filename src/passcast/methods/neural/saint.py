@@ -1,5 +1,7 @@
 """SAINT (Choi et al., 2020): an encoder over the items, and a decoder over the outcomes."""
 
+from typing import cast
+
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -30,7 +32,7 @@ class _Block(nn.Module):
         values = values + self.attentions[0](normal, normal, mask)
         if encoded is not None:
             values = values + self.attentions[1](self.norms[1](values), encoded, mask)
-        return values + self.feed_forward(self.norms[-1](values))
+        return cast(Tensor, values + self.feed_forward(self.norms[-1](values)))
 
 
 class SaintNetwork(Network[AttentionConfig]):
@@ -73,7 +75,7 @@ class SaintNetwork(Network[AttentionConfig]):
         answers = tokens.previous(self.answer(batch.passed), self.start) + position
         for block in self.decoder:
             answers = block(answers, tokens.mask, items)
-        return self.output(batch.pick(answers, batch.token))[:, 0]
+        return cast(Tensor, self.output(batch.pick(answers, batch.token))[:, 0])
 
 
 class Saint(NeuralMethod[SaintConfig]):

@@ -1,5 +1,7 @@
 """SAKT (Pandey and Karypis, 2019): the asked item attends to the earlier interactions."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -19,14 +21,14 @@ class _Block(nn.Module):
 
     def forward(self, asked: Tensor, known: Tensor, mask: Tensor | None) -> Tensor:
         mixed = self.norms[0](asked + self.attention(asked, known, mask))
-        return self.norms[1](mixed + self.feed_forward(mixed))
+        return cast(Tensor, self.norms[1](mixed + self.feed_forward(mixed)))
 
 
 def _positions(window: int, width: int) -> nn.Embedding:
     """A learned vector for each position. They start as slow waves, so neighbours are alike."""
     angles = torch.arange(window)[:, None] / 1000 ** torch.linspace(0.3, 1, width)
     waves = (angles + torch.arange(width) * torch.pi / 2).sin()
-    return nn.Embedding.from_pretrained(0.3 * waves, freeze=False)
+    return cast(nn.Embedding, nn.Embedding.from_pretrained(0.3 * waves, freeze=False))
 
 
 class SaktNetwork(Network[AttentionConfig]):
@@ -48,7 +50,7 @@ class SaktNetwork(Network[AttentionConfig]):
         known = known + self.position(tokens.position)
         for block in self.blocks:
             known = block(asked, known, tokens.mask)
-        return self.output(batch.pick(known, batch.token))[:, 0]
+        return cast(Tensor, self.output(batch.pick(known, batch.token))[:, 0])
 
 
 class Sakt(NeuralMethod[AttentionConfig]):
