@@ -54,7 +54,8 @@ JOBS = {
     "audit": ("audit {course}", lambda s: passcast.audit(s.course)),
     "grade": ("grade {course} -o {out}", lambda s: passcast.grade(s.course)),
 }
-NEED_CODE = {"hint", "audit", "grade"}
+# A job is left out on a course that lacks this.
+NEEDS = {"hint": "failure", "audit": "failure", "grade": "failure", "mastery": "concepts"}
 
 
 class Subject:
@@ -66,6 +67,7 @@ class Subject:
         self.student, self.problem = self.course.submissions["student", "problem"].row(0)
         failures = self.course.results.filter(verdict="wrong")["submission"]
         self.failure = failures[0] if failures.len() else None
+        self.concepts = self.course.concepts.height
         if (scratch / "model").exists():
             self.model = passcast.load_model(scratch / "model")
 
@@ -97,7 +99,9 @@ def prepare(name, data, scratch):
     else:
         folder = data / name
     subject = Subject(folder, scratch)
-    return folder, {key: getattr(subject, key) for key in ("student", "problem", "failure")}
+    return folder, {
+        key: getattr(subject, key) for key in ("student", "problem", "failure", "concepts")
+    }
 
 
 def time_command(arguments, cache):
@@ -130,7 +134,7 @@ def apart(function, *arguments):
 def cells(name, jobs, data, scratch, functions):
     folder, asked = apart(prepare, name, data, scratch)
     for job in jobs:
-        if job in NEED_CODE and asked["failure"] is None:
+        if job in NEEDS and not asked[NEEDS[job]]:
             yield ""
             continue
         words = asked | {"course": folder, "model": scratch / "model", "out": scratch / job}
