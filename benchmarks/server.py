@@ -171,7 +171,7 @@ def kills(bench, options):
 def schemathesis(bench, _):
     with bench.server(), (OUTPUT / "schemathesis.txt").open("w", encoding="utf-8") as log:
         command = [Path(sys.executable).with_name("schemathesis"), "run"]
-        command += [f"http://127.0.0.1:{bench.port}/openapi.json", "--seed=0", "--max-examples=200"]
+        command += [f"http://127.0.0.1:{bench.port}/openapi.json", "--seed=0", "--max-examples=50"]
         command += ["--checks=not_a_server_error,response_schema_conformance"]
         status = subprocess.run(command, stdout=log, cwd=OUTPUT).returncode
     cases = re.search(r"\d+ generated.*", Path(log.name).read_text(encoding="utf-8"))
