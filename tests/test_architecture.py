@@ -13,7 +13,7 @@ LAYERS = [
     "concepts grading situation",
     "repairs",
     "importers methods",
-    "warning",
+    "warning level",
     "evaluation insights suggestions",
     "report live figures feedback",
     "server demo",

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from passcast.insights import mastery as mastery
     from passcast.insights import recommend as recommend
     from passcast.insights import try_test as try_test
+    from passcast.level import pass_rates as pass_rates
     from passcast.live import Live as Live
     from passcast.methods import Model as Model
     from passcast.methods import fit as fit
@@ -47,6 +48,7 @@ _HOMES = {
     "fit": "methods",
     "load_model": "methods",
     "early_warning": "warning",
+    "pass_rates": "level",
     "evaluate": "evaluation",
     "audit": "insights",
     "bug_groups": "insights",
