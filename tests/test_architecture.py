@@ -12,6 +12,7 @@ LAYERS = [
     "syntax",
     "concepts grading situation",
     "repairs",
+    "simulation",
     "importers methods",
     "warning level",
     "evaluation insights suggestions",

@@ -72,6 +72,22 @@ class Tester:
                 )
         return failures
 
+    def results(
+        self,
+        programs: Sequence[str],
+        data_files: str | None = None,
+        *,
+        owners: Sequence[int] | None = None,
+    ) -> list[list[Result]]:
+        """For each program, its result on every test."""
+        wanted = _programs(programs, data_files, owners)
+        jobs = [Job(grader.suite, wanted, grader.usual) for grader in self._graders]
+        found: list[list[Result]] = [[] for _ in programs]
+        for grader, by_program in zip(self._graders, run_jobs(jobs, quiet=True), strict=True):
+            for own, results in zip(found, by_program, strict=True):
+                own += grader.decided(results)
+        return found
+
     def outputs(
         self, programs: Sequence[str], inputs: Sequence[str], *, owners: Sequence[int] | None = None
     ) -> list[list[Result]]:

@@ -1,0 +1,76 @@
+"""Choosing the wrong programs to run: many kinds of mistake, and more of the common ones."""
+
+from collections import defaultdict
+from itertools import chain
+from random import Random
+from typing import NamedTuple
+
+from passcast.repairs import read_mistakes
+from passcast.repairs.layout import Layout
+from passcast.repairs.mistakes import Category, Mistakes
+from passcast.repairs.program import ParsedProgram
+from passcast.simulation.control_flow import control_flow_sites
+from passcast.simulation.frequencies import ClassMistakes
+from passcast.simulation.output import output_sites
+from passcast.simulation.patterns import pattern_sites
+from passcast.simulation.sites import CHANGE, Site
+from passcast.simulation.stubs import stub_sites
+from passcast.simulation.values import value_sites
+
+
+class Mutant(NamedTuple):
+    """A solution with one mistake in it. The first four fields are those of a `Bug`."""
+
+    key: str
+    heading: str
+    kind: str
+    category: Category
+    code: str
+    line: int
+
+
+def mutants_of(solution: ParsedProgram, mistakes: ClassMistakes, most: int) -> list[Mutant]:
+    """At most so many different programs. The choice is the same each time."""
+    catalogue = Mistakes(read_mistakes(), solution.language)
+    by_key: defaultdict[str, list[Site]] = defaultdict(list)
+    for site in _sites(solution, catalogue, mistakes):
+        by_key[site.key].append(site)
+
+    # Places are shared out as seats are: a mistake's claim to another falls with each that it gets.
+    claims = []
+    for key, sites in by_key.items():
+        Random(key).shuffle(sites)
+        strength = mistakes.frequency(key) ** 0.5
+        claims += [(strength / (2 * taken + 1), site) for taken, site in enumerate(sites)]
+    claims.sort(key=lambda claim: -claim[0])
+
+    layout, found = Layout(solution), []
+    category: Category
+    for _, (key, edit) in claims[:most]:
+        if key.startswith(CHANGE):
+            heading, category = key.removeprefix(CHANGE), "change"
+        else:
+            heading, category = catalogue[key].heading, catalogue[key].category
+        line = solution.line_of(edit.first)
+        found.append(Mutant(key, heading, heading, category, layout.write([edit]), line))
+    return found
+
+
+def _sites(solution: ParsedProgram, catalogue: Mistakes, mistakes: ClassMistakes) -> list[Site]:
+    """One site for each different program. Where several make it, the first names it."""
+    changes = [(mistake.key, change) for mistake, change in catalogue.changes]
+    known = {entry.key for entry in catalogue.entries}
+    sites = chain(
+        pattern_sites(solution, changes),
+        control_flow_sites(solution),
+        stub_sites(solution),
+        output_sites(solution),
+        value_sites(solution),
+        pattern_sites(solution, mistakes.changes_in(solution.language)),
+    )
+    by_result: dict[str, Site] = {}
+    for site in sites:
+        is_named = site.key in known or site.key.startswith(CHANGE)
+        if is_named and site.edit.result != solution.symbols:
+            by_result.setdefault(site.edit.result, site)
+    return list(by_result.values())
