@@ -35,11 +35,13 @@ def forecasts_of(fold):
     programs = bank.forecast(fold.history, queries, chances)
     seconds = time.process_time() - started
     columns = {
-        "auto": programs,
-        "auto without forecast outcomes": bank.forecast(fold.history, queries, chances.clear()),
+        "auto": programs["code"],
+        "auto without forecast outcomes": bank.forecast(fold.history, queries, chances.clear())[
+            "code"
+        ],
         "auto without the student": bank.forecast(
             fold.history, queries.with_columns(seen=pl.lit(0, pl.Int64)), chances.clear()
-        ),
+        )["code"],
         "a random classmate": random_classmate(fold, queries),
         "the real program": queries.join(fold.history.steps, on=STEP, maintain_order="left")[
             "code"

@@ -28,8 +28,9 @@ def test_a_model_forecasts_as_it_did_and_saves_without_guessable_digests(release
         assert (guess in (released / "model/model.json").read_text()) == is_guessable
         model = load_model(released / "model")
         found = model.replay(course, code=True)
-        assert_frame_equal(found.drop("code"), expected.drop("code"), abs_tol=1e-6)
+        assert_frame_equal(found.drop("code", "failing_code"), expected.drop("code"), abs_tol=1e-6)
         assert (found["code"] == expected["code"]).mean() > 0.9  # tests' chances now count too
+        assert found["failing_code"].count() > 0
         assert model.students_in_fit(course.of_students(["sim-005", "nobody"])) == 1
         model.save(released / "model")
 

@@ -81,7 +81,8 @@ def find_leak(method: Method[Any], course: Course, horizon: Horizon) -> str | No
             fault = _gap(queries, expected, method.forecast(other, queries))
             if not fault and method.config.code:
                 whole = queries.filter(pl.col("test").is_null())
-                if method.forecast_code(course, whole) != method.forecast_code(other, whole):
+                programs = method.forecast_programs(course, whole)
+                if not programs.equals(method.forecast_programs(other, whole)):
                     fault = "a forecast program changed"
             if fault:
                 return f"{fault} when the steps from {cut} on were {change}"

@@ -183,6 +183,14 @@ def metric_samples(
     return samples
 
 
+def mean_over_students(rows: pl.DataFrame, value: pl.Expr) -> Estimate:
+    """The mean of a value over the rows that have one, with an interval that resamples students."""
+    totals = rows.group_by("student").agg(sum=value.sum(), count=value.count()).sort("student")
+    sums, counts = totals["sum"].to_numpy(), totals["count"].to_numpy()
+    resamples = student_counts(totals.height, RESAMPLES)
+    return estimate(np.array([_ratio(times @ sums, times @ counts) for times in resamples]))
+
+
 def student_counts(students: int, resamples: int) -> Iterator[Floats]:
     yield np.ones(students)
     random = np.random.default_rng(0)

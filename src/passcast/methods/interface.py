@@ -13,6 +13,8 @@ from passcast.course import Course
 from passcast.terms import Target
 
 Probabilities = NDArray[np.float64]
+PROGRAMS = pl.Schema({"code": pl.String, "failing_code": pl.String})
+"""A student's first program for a problem, and what it would be if it failed."""
 
 
 class Config(BaseModel):
@@ -68,6 +70,11 @@ class Method(ABC, Generic[ConfigT]):
     def forecast_code(self, course: Course, queries: pl.DataFrame) -> list[str]:
         """The first program that the student will submit, for each whole-problem query."""
         raise NotImplementedError
+
+    def forecast_programs(self, course: Course, queries: pl.DataFrame) -> pl.DataFrame:
+        """The `PROGRAMS` for each whole-problem query. A method may leave `failing_code` null."""
+        codes = self.forecast_code(course, queries)
+        return pl.DataFrame({"code": codes, "failing_code": [None] * len(codes)}, PROGRAMS)
 
     @abstractmethod
     def save(self, folder: Path) -> None:

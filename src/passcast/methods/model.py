@@ -17,7 +17,7 @@ from passcast.course import Course
 from passcast.errors import UserError
 from passcast.grading import grade_missing
 from passcast.methods.fitted_students import FittedStudents
-from passcast.methods.interface import Method
+from passcast.methods.interface import PROGRAMS, Method
 from passcast.methods.queries import upcoming
 from passcast.methods.registry import make_method, method_class
 from passcast.progress import log
@@ -97,7 +97,7 @@ class Model:
         return len(asked if self.problems is None else asked.intersection(self.problems))
 
     def forecast(self, course: Course, queries: pl.DataFrame, code: bool = False) -> pl.DataFrame:
-        """The queries (see `Method`) with a `probability` column, and `code` if asked."""
+        """The queries (see `Method`) with a `probability` column, and `PROGRAMS` if asked."""
         if code and not self.holds_code:
             raise UserError("This model does not forecast code; fit it with --code.")
         if self.concepts is not None:
@@ -110,9 +110,11 @@ class Model:
         if not code:
             return table
         whole = asked["test"].is_null()
-        programs = self.method.forecast_code(course, asked.filter(whole)) if whole.any() else []
-        column = pl.repeat(None, asked.height, dtype=pl.String, eager=True)
-        return table.with_columns(code=column.scatter(whole.arg_true(), programs))
+        if not whole.any():
+            return table.with_columns(pl.DataFrame(schema=PROGRAMS).clear(table.height))
+        programs = self.method.forecast_programs(course, asked.filter(whole))
+        place = whole.cum_sum().set(~whole, None) - 1
+        return table.with_columns(programs.select(pl.all().gather(place)))
 
     def predict(
         self,
@@ -140,7 +142,8 @@ class Model:
                 overlap,
             )
         table = self.forecast(course, course.outcomes(self.target, horizon), code)
-        return table.select(pl.exclude("seen", "step", "passed"), "step", "passed")
+        last = ["step", "passed", *(["failing_code"] if code else [])]
+        return table.select(pl.exclude("seen", *last), *last)
 
     def save(self, folder: Path | str) -> None:
         folder = Path(folder)

@@ -5,7 +5,7 @@ import pytest
 from classroom import TESTS, course_of, program
 
 from passcast import UserError
-from passcast.evaluation.code import behaviour, codebleu_by_fold, score_code
+from passcast.evaluation.code import behaviour, codebleu_by_fold, failures, score_code
 from passcast.grading import sandbox_problem
 
 COURSE = course_of({"a": [(0, []), (1, ["t2"])], "b": [(0, TESTS), (1, [])]}, problems=2)
@@ -40,13 +40,33 @@ def test_agreement_on_paper(recorded):
     assert scores["failed_tests_found"] == 3 / 4
 
 
+def test_the_failing_program_beside_a_failing_classmate_on_paper():
+    if problem := sandbox_problem():
+        pytest.skip(problem)
+    failed = {"a": ["t2"], "b": ["t1", "t2"], "c": TESTS, "d": []}
+    course = course_of({student: [(0, tests)] for student, tests in failed.items()}, problems=1)
+    guesses = pl.Series([program(["t0", "t2"]), program(["t2"]), None, program(TESTS)])
+    whole = course.outcomes("first").filter(pl.col("test").is_null())
+    scores = score_code(course, whole.with_columns(code=pl.lit(program([])), failing_code=guesses))
+    assert scores["failing_code_given"] == 2 / 3  # d passes, so only a and b are scored
+    assert scores["failing_code_tests_found"] == (1 + 1) / 3
+    assert scores["failing_code_agreement"] == (2 + 2) / 6
+    # The classmates of a are b and c, and those of b are a and c.
+    assert scores["classmate_tests_found"] == (1 + 0.5 + 1) / 3
+    assert scores["classmate_agreement"] == (1.5 + 2) / 6
+    gain = [scores[f"failing_code_gain{end}"] for end in ("_low", "", "_high")]
+    assert gain == pytest.approx([0, 0.5 / 6, 0.5 / 3])
+
+
 def test_without_a_sandbox_only_behaviour_is_unknown(monkeypatch, caplog):
     def refuse(course, programs):
         raise UserError("there is no sandbox")
 
     monkeypatch.setattr(behaviour, "run_programs", refuse)
-    scores = score_code(COURSE, forecasts(*COURSE.steps["code"]))
-    assert {name for name, value in scores.items() if value is None} == set(behaviour.SCORES)
+    table = forecasts(*COURSE.steps["code"]).with_columns(failing_code="code")
+    scores = score_code(COURSE, table)
+    unknown = {name for name, value in scores.items() if value is None}
+    assert unknown == {*behaviour.SCORES, *failures.SCORES} - {"failing_code_given"}
     assert scores["codebleu"] == 1
     assert "no sandbox" in caplog.text
 

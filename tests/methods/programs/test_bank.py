@@ -26,11 +26,11 @@ def course_from(rows, **tables):
     return make_course(table.with_columns(verdict=pl.lit("pass")), **tables)
 
 
-def forecast(bank, course, student, problem, seen, chances=None):
+def forecast(bank, course, student, problem, seen, chances=None, column="code"):
     query = pl.DataFrame([(student, problem, seen)], schema=KEY, orient="row")
     schema = {"test": pl.String, "probability": pl.Float64}
     tests = pl.DataFrame(list((chances or {}).items()), schema=schema, orient="row")
-    return bank.forecast(course, query, query.join(tests, how="cross"))[0]
+    return bank.forecast(course, query, query.join(tests, how="cross"))[column][0]
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +46,20 @@ def test_the_forecast_follows_the_forecast_outcomes():
     for failed in ([], TESTS[1:], TESTS):
         chances = {test: 0.03 if test in failed else 0.97 for test in TESTS}
         assert forecast(bank, course, "new", "p1", 0, chances) == program(failed)
+
+
+@pytest.mark.parametrize("failed", [TESTS[1:], TESTS])
+def test_the_failing_program_fails_the_tests_at_risk_however_unlikely_a_failure_is(failed):
+    course = classroom(40, problems=2)
+    bank = ProgramBank.fit(course)
+    chances = {None: 0.98} | {test: 0.981 if test in failed else 0.999 for test in TESTS}
+    assert forecast(bank, course, "new", "p1", 0, chances) == program([])
+    assert forecast(bank, course, "new", "p1", 0, chances, "failing_code") == program(failed)
+
+
+def test_there_is_no_failing_program_where_nobody_has_failed(two_schools):
+    course = course_from([("new", "a", LOOP)])
+    assert forecast(two_schools, course, "new", "c", 1, column="failing_code") is None
 
 
 def test_the_forecast_follows_authors_whose_earlier_work_is_alike(two_schools):
@@ -70,8 +84,9 @@ def test_an_answer_is_the_same_alone_among_others_and_after_reloading(tmp_path):
     together = bank.forecast(course, queries, chances)
     bank.save(tmp_path)
     reloaded = ProgramBank.load(tmp_path)
-    assert [reloaded.forecast(course, q, chances)[0] for q in queries.iter_slices(1)] == together
-    assert len(set(together)) > 1
+    alone = pl.concat(reloaded.forecast(course, query, chances) for query in queries.iter_slices(1))
+    assert alone.equals(together)
+    assert together["code"].n_unique() > 1
 
 
 def test_the_bank_holds_no_comments_ids_or_broken_programs(tmp_path):

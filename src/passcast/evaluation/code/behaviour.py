@@ -21,15 +21,25 @@ SCORES = {
 
 def score_behaviour(course: Course, pairs: pl.DataFrame) -> dict[str, float | None]:
     """`SCORES` for a table of `program_pairs`; None where the programs cannot be run."""
+    outcomes = compared_outcomes(course, pairs)
+    if outcomes is None:
+        return dict.fromkeys(SCORES)
+    return outcomes.select(**{name: v.mean() for name, v in SCORES.items()}).row(0, named=True)
+
+
+def compared_outcomes(course: Course, pairs: pl.DataFrame) -> pl.DataFrame | None:
+    """program (a row of `pairs`), test, the forecast's verdict, and whether the real one passed.
+
+    None if the programs cannot be run.
+    """
     pairs = pairs.with_columns(program=pl.int_range(pl.len()))
     try:
-        outcomes = _run(course, pairs, "forecast").join(
+        return _run(course, pairs, "forecast").join(
             _real_outcomes(course, pairs), on=["program", "test"], how="left"
         )
     except UserError as error:
         log.warning("The forecast programs were not run: %s", error)
-        return dict.fromkeys(SCORES)
-    return outcomes.select(**{name: v.mean() for name, v in SCORES.items()}).row(0, named=True)
+        return None
 
 
 def _real_outcomes(course: Course, pairs: pl.DataFrame) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from passcast.errors import UserError
 from passcast.evaluation.code.behaviour import SCORES, score_behaviour
 from passcast.evaluation.code.bleu import CodeBleu, Counts, count_pairs, from_counts
 from passcast.evaluation.code.diversity import distinct_across, distinct_within
+from passcast.evaluation.code.failures import score_failures
 from passcast.evaluation.metrics import RESAMPLES, Floats, estimate, student_counts
 from passcast.progress import track
 from passcast.syntax import tokens, with_languages
@@ -20,11 +21,13 @@ CODE_METRICS = ("codebleu", "dist_1", "dist_1_across", "distinct_programs", *SCO
 def score_code(course: Course, forecasts: pl.DataFrame) -> dict[str, float | None]:
     """CodeBLEU with its interval and parts, diversity, and behaviour under the tests.
 
-    `forecasts` has student, step, problem, test and code, as `held_out_forecasts` and `replay`
-    give. All rows are pooled. Steps whose real program is not recorded are left out.
+    `forecasts` has student, step, problem, test, code and perhaps failing_code, as
+    `held_out_forecasts` and `replay` give. All rows are pooled.
+    Steps whose real program is not recorded are left out.
     """
     pairs = program_pairs(course, forecasts)
-    return _similarity(pairs) | _diversity(pairs) | score_behaviour(course, pairs)
+    behaviour = score_behaviour(course, pairs) | score_failures(course, pairs)
+    return _similarity(pairs) | _diversity(pairs) | behaviour
 
 
 def code_samples(

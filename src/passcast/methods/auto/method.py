@@ -96,6 +96,9 @@ class Auto(Method[AutoConfig]):
         return self._chances(course, queries, PASSED if self.target == "first" else SOLVED)
 
     def forecast_code(self, course: Course, queries: pl.DataFrame) -> list[str]:
+        return self.forecast_programs(course, queries)["code"].to_list()
+
+    def forecast_programs(self, course: Course, queries: pl.DataFrame) -> pl.DataFrame:
         items = with_tests(course, queries.unique(maintain_order=True))
         chances = items.with_columns(probability=self._chances(course, items, PASSED))
         return self.programs.forecast(course, queries, chances)

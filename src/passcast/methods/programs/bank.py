@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from passcast.course import Course
 from passcast.errors import UserError
+from passcast.methods.interface import PROGRAMS
 from passcast.methods.programs.habits import Habits, blend, habits_of, restyle
 from passcast.methods.programs.outline import outline
 from passcast.methods.programs.shelf import Chances, Floats, Shelf, ShelvedProgram
@@ -65,8 +66,8 @@ class ProgramBank(BaseModel):
 
     def forecast(
         self, course: Course, queries: pl.DataFrame, test_chances: pl.DataFrame
-    ) -> list[str]:
-        """A program for each row of student, problem and seen.
+    ) -> pl.DataFrame:
+        """The `PROGRAMS` for each row of student, problem and seen.
 
         `test_chances` has student, problem, test (null for the whole), seen and probability.
         """
@@ -76,7 +77,7 @@ class ProgramBank(BaseModel):
         steps = course.steps.join(queries, on="student", how="semi", maintain_order="left")
         histories = steps.partition_by("student", as_dict=True)
         stand_in = cache(partial(self._stand_in, course))
-        programs = [""] * queries.height
+        programs: list[tuple[str, str | None]] = [("", None)] * queries.height
         for student, rows in track(asked.partition_by("student", as_dict=True).items(), "Programs"):
             history = histories.get(student, steps.clear())
             history = history[max(0, min(rows["seen"]) - REMEMBERED) : max(rows["seen"])]
@@ -90,7 +91,7 @@ class ProgramBank(BaseModel):
                 else:  # another problem's tests say nothing of this one's
                     shelf, chances = stand_in(problem, latest), {None: chances.get(None, np.nan)}
                 programs[query] = self._write(shelf, past, chances)
-        return programs
+        return pl.DataFrame(programs, PROGRAMS, orient="row")
 
     def _read(self, steps: pl.DataFrame) -> Iterator[_Reading]:
         for step, problem, text, language in steps["step", "problem", "code", "language"].rows():
@@ -101,15 +102,21 @@ class ProgramBank(BaseModel):
                         resemblance[shelf.authors] = shelf.resemblance(code)
                 yield _Reading(step, language, habits_of(code, language), resemblance)
 
-    def _write(self, shelf: Shelf, past: list[_Reading], chances: Chances) -> str:
-        """`past` begins with the latest."""
+    def _write(
+        self, shelf: Shelf, past: list[_Reading], chances: Chances
+    ) -> tuple[str, str | None]:
+        """The likeliest program, and the likeliest failing one. `past` begins with the latest."""
         past = [reading for reading in past if reading.language == shelf.language]
         weights = DECAY ** np.arange(len(past))
         resemblances = np.reshape([r.resemblance for r in past], (-1, self._author_count))
         affinity = weights @ resemblances[:, shelf.authors] / (np.linalg.norm(weights) or 1)
         own_habits = zip(weights, (reading.habits for reading in past), strict=True)
         habits = blend([*own_habits, (CLASS_HABITS, shelf.habits)])
-        return restyle(shelf.choose(affinity, chances), shelf.language, habits) + "\n"
+        code, failing = shelf.choose(affinity, chances), shelf.choose_failing(affinity, chances)
+        return (
+            restyle(code, shelf.language, habits) + "\n",
+            failing and restyle(failing, shelf.language, habits) + "\n",
+        )
 
     def _stand_in(self, course: Course, problem: str, latest: Language | None) -> Shelf:
         """A shelf for a problem that nobody has tried."""

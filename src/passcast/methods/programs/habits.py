@@ -1,7 +1,8 @@
 """A student's habits of style, and rewriting a program to follow them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -14,6 +15,8 @@ Habits = dict[str, dict[str, float]]
 
 NAME_EVIDENCE = 1.6
 """A name used in one program may suit that problem alone, so a habit takes two."""
+CACHED_PROGRAMS = 512
+"""The same few programs are restyled for every student, so what is read off them is kept."""
 
 
 def habits_of(code: str, language: Language) -> Habits:
@@ -44,15 +47,26 @@ def restyle(code: str, language: Language, habits: Habits) -> str:
     if "\\\n" in code:  # a continued line would not survive a new layout
         return code
     usual = {habit: max(forms, key=forms.__getitem__) for habit, forms in habits.items()}
-    code = _apply(code, _edits(braces(parse(code, language)), usual))
+    code = _apply(code, _edits(_choices(braces, code, language), usual))
     for habit, name in usual.items():
         if habit.startswith("name") and habits[habit][name] >= NAME_EVIDENCE:
-            first = [c for c in names(parse(code, language)) if c.habit == habit][:1]
+            first = [c for c in _choices(names, code, language) if c.habit == habit][:1]
             code = _apply(code, _edits(first, usual))
-    root = parse(code, language)
-    laid_out = _apply(code, _edits(spacing(root), usual))
-    laid_out = _apply(laid_out, indent(parse(laid_out, language), usual.get("indent", "    ")))
-    return laid_out if _shape(parse(laid_out, language)) == _shape(root) else code
+    spaced = _apply(code, _edits(_choices(spacing, code, language), usual))
+    laid_out = _indented(spaced, language, usual.get("indent", "    "))
+    return laid_out if _shape(laid_out, language) == _shape(code, language) else code
+
+
+@lru_cache(CACHED_PROGRAMS)
+def _choices(
+    find: Callable[[Node], Iterable[Choice]], code: str, language: Language
+) -> tuple[Choice, ...]:
+    return tuple(find(parse(code, language)))
+
+
+@lru_cache(CACHED_PROGRAMS)
+def _indented(code: str, language: Language, unit: str) -> str:
+    return _apply(code, indent(parse(code, language), unit))
 
 
 def _edits(choices: Iterable[Choice], usual: dict[str, str]) -> list[Edit]:
@@ -64,5 +78,6 @@ def _apply(code: str, edits: list[Edit]) -> str:
     return splice(code.encode(), [(start, end, new.encode()) for start, end, new in edits]).decode()
 
 
-def _shape(root: Node) -> list[tuple[int, int]]:
-    return [(node.kind_id, node.child_count) for node in walk(root)]
+@lru_cache(CACHED_PROGRAMS)
+def _shape(code: str, language: Language) -> tuple[tuple[int, int], ...]:
+    return tuple((node.kind_id, node.child_count) for node in walk(parse(code, language)))

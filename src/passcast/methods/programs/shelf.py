@@ -25,6 +25,11 @@ OUTCOME_WEIGHT = 2.0
 """How strongly the forecast outcomes say which programs the student's will resemble."""
 AGREEMENT_WEIGHT = 0.1
 """The worth of passing and failing as forecast, in units of similarity."""
+FAILED_TEST_WEIGHT = 1.25
+"""For a failing program: the worth of failing a test that the student fails, where passing one
+that they pass is worth 1. More finds more of the failed tests, and agrees on fewer tests."""
+FAILING_AFFINITY = 0.5
+"""The weight of affinity among the failing programs, which are too few to bear all of it."""
 
 
 class ShelvedProgram(BaseModel):
@@ -77,6 +82,32 @@ class Shelf(BaseModel):
         weights = np.exp(affinity + OUTCOME_WEIGHT * evidence)
         worth = self._similarity @ weights / weights.sum() + AGREEMENT_WEIGHT * agreement
         return self.programs[int(worth.round(9).argmax())].code
+
+    def choose_failing(self, affinity: Floats, chances: Chances) -> str | None:
+        """The same choice, given that the student fails. None if no program here fails.
+
+        What counts most is failing the tests that they would fail, and passing the others.
+        """
+        failing = np.flatnonzero([not program.passed for program in self.programs])
+        if not failing.size:
+            return None
+        weights = np.exp(FAILING_AFFINITY * affinity[failing])
+        similarity = self._similarity[np.ix_(failing, failing)] @ weights / weights.sum()
+        worth = similarity + self._agreement_given_failure(failing, chances)
+        return self.programs[int(failing[worth.round(9).argmax()])].code
+
+    def _agreement_given_failure(self, failing: NDArray[np.intp], chances: Chances) -> Floats:
+        """The weighted share of tests on which each of these programs would match the student's.
+
+        P(test fails | submission fails) comes from the forecast, or else from these programs.
+        """
+        (whole, *tests), outcomes = self._outcomes
+        passes, fails = outcomes[failing, 1:] == 1, outcomes[failing, 1:] == 0
+        chances_of_failing = 1 - np.array([chances.get(item, np.nan) for item in (whole, *tests)])
+        risk = chances_of_failing[1:] / chances_of_failing[0].clip(1e-9)
+        risk = np.where(np.isnan(risk), fails.mean(axis=0), risk.clip(0, 1))
+        worth = FAILED_TEST_WEIGHT * (fails @ risk) + passes @ (1 - risk)
+        return np.asarray(worth / max(len(tests), 1))
 
     def _fit_of_outcomes(self, chances: Chances) -> tuple[Floats, Floats]:
         """Each program's mean log ratio of the student's chance to the class's, and mean chance."""
