@@ -128,8 +128,9 @@ class Shelf(BaseModel):
     @cached_property
     def _similarity(self) -> Floats:
         """[forecast, real]: F-scores of CodeBLEU's features, with all programs in one style."""
-        styled = (restyle(program.code, self.language, self.habits) for program in self.programs)
-        profiles = [profile(code, self.language) for code in styled]
+        styled = [restyle(program.code, self.language, self.habits) for program in self.programs]
+        distinct = {code: profile(code, self.language) for code in set(styled)}
+        profiles = [distinct[code] for code in styled]
         words = [_f_scores(bags) for bags in zip(*(p.ngrams for p in profiles), strict=True)]
         subtrees = _f_scores([p.subtrees for p in profiles])
         flows = _f_scores([p.flows for p in profiles])
