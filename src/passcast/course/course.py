@@ -4,14 +4,19 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from passcast.course.catalogue import Catalogue
 from passcast.course.schema import COLUMNS
 from passcast.terms import Horizon, Target
+
+if TYPE_CHECKING:  # NumPy is slow to load, and reading or importing a course does without it
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Rows = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,11 +161,11 @@ class Course:
             "student", "step", maintain_order=True
         )
 
-    def spans(self, students: pl.Series) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def spans(self, students: pl.Series) -> tuple["Rows", "Rows"]:
         """Where each student's rows of `steps` start and stop. The span of a new one is empty."""
         owners = self.steps["student"]
-        start = owners.search_sorted(students, "left").to_numpy().astype(np.int64)
-        stop = owners.search_sorted(students, "right").to_numpy().astype(np.int64)
+        start = owners.search_sorted(students, "left").cast(pl.Int64).to_numpy(writable=True)
+        stop = owners.search_sorted(students, "right").cast(pl.Int64).to_numpy(writable=True)
         return start, stop
 
     @property

@@ -1,16 +1,17 @@
 """Finding students, problems and tests by their ids."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from passcast.course import cells
 from passcast.course.course import Course
 from passcast.course.spellings import as_listed
 from passcast.errors import UserError
+
+if TYPE_CHECKING:
+    from passcast.course.course import Rows
 
 Kind = Literal["student", "problem"]
 
@@ -18,14 +19,15 @@ LEAST_SIMILARITY = 40
 """In percent: an id that is less like the typed one is not suggested."""
 
 
-def rows_of(ids: pl.Series, among: pl.Series) -> NDArray[np.int64]:
+def rows_of(ids: pl.Series, among: pl.Series) -> "Rows":
     """The row of each id in `among`, whose values are distinct.
 
     An unknown id gets `len(among)`, so that an array with one more row can hold its default.
     """
     if among.len() > 20 * ids.len() > 0:  # a few ids in a large catalogue: index only those
         rows = among.is_in(ids.implode()).arg_true()
-        return np.append(rows, among.len()).astype(np.int64)[rows_of(ids, among.gather(rows))]
+        with_unknown = rows.cast(pl.Int64).extend_constant(among.len(), 1).to_numpy()
+        return with_unknown[rows_of(ids, among.gather(rows))]
     found = ids.cast(pl.Enum(among), strict=False).to_physical().cast(pl.Int64)
     return found.fill_null(among.len()).to_numpy()
 

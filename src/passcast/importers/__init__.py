@@ -4,9 +4,6 @@
 joins the extracts with the course as it stands, and gives an account.
 """
 
-from passcast.importers.account import Imported
-from passcast.importers.formats.progsnap2_export import export_progsnap2
-from passcast.importers.options import Options
-from passcast.importers.pipeline import import_course, import_into, open_course
+from lazy_loader import attach_stub
 
-__all__ = ["Imported", "Options", "export_progsnap2", "import_course", "import_into", "open_course"]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

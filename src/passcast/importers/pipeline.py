@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from passcast import grading
 from passcast.concepts import derive_concepts
 from passcast.course import Course, make_course, read_course, read_table, write_course, write_table
 from passcast.course.folder import is_course, table_files
 from passcast.errors import UserError
-from passcast.grading import list_tests
 from passcast.importers import authority, catalogue, cohorts, pseudonyms, submissions, untimed
 from passcast.importers.account import (
     COUNTED,
@@ -176,7 +176,9 @@ def _merged(extracts: Sequence[Extract], record: Record, secret: str, overwrite:
 
 def _completed(course: Course, options: Options) -> Course:
     """With what follows from the course's programs: entries, tests and concepts."""
-    course = list_tests(with_entries(course))
+    course = with_entries(course)
+    if course.problems["test_files"].count():  # only then is the grader loaded
+        course = grading.list_tests(course)
     has_programs = course.submissions["code"].count() or course.problems["solution"].count()
     if options.derive_concepts and has_programs:
         course = derive_concepts(course)

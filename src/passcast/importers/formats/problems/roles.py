@@ -1,7 +1,6 @@
 """Telling a problem's solution from its test files and from the files that those need."""
 
 import ast
-import doctest
 import re
 import warnings
 from collections.abc import Collection, Mapping
@@ -131,6 +130,8 @@ def _outside_solution(path: str) -> str:
 
 def _doctests(solution: Mapping[str, str]) -> dict[str, bytes]:
     """A doctest file for each docstring with examples. The solution is parsed, and never run."""
+    import doctest  # slow to load
+
     found = {}
     for path, text in solution.items():
         if not path.endswith(".py") or ">>>" not in text:

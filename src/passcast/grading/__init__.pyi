@@ -1,0 +1,10 @@
+from .agreement import Grading as Grading
+from .frameworks import list_tests as list_tests
+from .grades import grade as grade
+from .programs import run_programs as run_programs
+from .regrades import Regrade as Regrade
+from .regrades import grade_missing as grade_missing
+from .regrades import regrade as regrade
+from .sandbox import sandbox_problem as sandbox_problem
+from .suite import Result as Result
+from .tester import Tester as Tester

@@ -1,0 +1,14 @@
+from .auditing import audit as audit
+from .bugs import BugGroup as BugGroup
+from .bugs import bug_chances as bug_chances
+from .bugs import bug_groups as bug_groups
+from .bugs import forecast_bugs as forecast_bugs
+from .concept_mastery import mastery as mastery
+from .concept_mastery import reteach as reteach
+from .evidence import exposures as exposures
+from .hints import Hint as Hint
+from .hints import HintBook as HintBook
+from .hints import hint as hint
+from .practice import recommend as recommend
+from .skill_reasons import reasons as reasons
+from .what_if import try_test as try_test
