@@ -14,7 +14,7 @@ from passcast.methods.auto.config import FeatureGroup
 from passcast.methods.auto.effects import fit_effects
 from passcast.methods.auto.perceptron import Perceptron
 from passcast.methods.auto.ridge import fit_ridge
-from passcast.methods.auto.traits import ProblemTraits, TraitEncoder
+from passcast.methods.auto.traits import TraitEncoder
 
 
 @pytest.fixture(scope="module")
@@ -138,8 +138,9 @@ def test_an_untried_problem_is_forecast_from_its_stated_difficulty():
 def test_a_leave_one_out_effect_owes_nothing_to_the_problems_own_outcomes():
     def effects_of_first(first_problem):
         values = np.tile([first_problem, 1.0, 2.0, 4.0], 500)
-        difficulty = np.array([1.0, -1, 0, 2])
-        traits = ProblemTraits(difficulty[:, None], difficulty, np.zeros((4, 0)), *np.zeros((2, 4)))
+        problems = pl.DataFrame({"problem": list("abcd"), "difficulty": [1.0, -1, 0, 2]})
+        course = make_course(problems.select("problem", student=0, score=1), problems=problems)
+        traits = TraitEncoder.fit(course, 0).encode(course)
         student, problem = np.divmod(np.arange(2000), 4)
         effects = fit_effects(values, student, problem, traits, precision=4, logistic=False)
         return effects.leave_one_out[0], effects.problems[0]

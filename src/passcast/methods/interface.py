@@ -76,6 +76,14 @@ class Method(ABC, Generic[ConfigT]):
         codes = self.forecast_code(course, queries)
         return pl.DataFrame({"code": codes, "failing_code": [None] * len(codes)}, PROGRAMS)
 
+    def fitted_levels(self) -> pl.DataFrame | None:
+        """How well the fit knows each problem's log odds of passing first time, if it can tell.
+
+        The columns are problem, `information` (the sum of p (1 - p) over its takers) and `miss`
+        (its takers' log odds, less what the method would forecast had nobody tried it).
+        """
+        return None
+
     @abstractmethod
     def save(self, folder: Path) -> None:
         """Write the fitted state into an empty folder, as JSON and safetensors."""

@@ -22,6 +22,10 @@ class Effects(NamedTuple):
     """w, with the base added to its intercept."""
     students: Floats
     """a_s."""
+    information: Floats
+    """I, for each problem."""
+    misses: Floats
+    """base + z, less `leave_one_out`: how wrong the regression was about each tried problem."""
 
 
 def fit_effects(
@@ -36,17 +40,18 @@ def fit_effects(
 
         a_s ~ N(0, 1 / precision)
         b_p ~ N(x_p w, 1 / precision), where x_p is the problem's row of `traits.design`
-        w   ~ N(0, 1 / traits.precisions)
+        w   ~ N(m, 1 / precisions), with both from `traits.priors`
 
-    With the logistic link this is a Rasch model; the other link is the identity. The base is the
-    overall mean. Newton steps alternate between the problems and the students. If a problem's
-    rows hold the information I and alone would give it the estimate z, then
+    With the logistic link this is a Rasch model. The other link is the identity, for which m is 0.
+    The base is the overall mean. Newton steps alternate between the problems and the students. If
+    a problem's rows hold the information I and alone would give it the estimate z, then
 
         b_p = (I z + precision x_p w) / (I + precision),
 
     so a problem that nobody has tried gets the regression's answer. NaN values are left out.
     """
     design, known = traits.design, ~np.isnan(values)
+    prior_means, precisions = traits.priors
     of_problems: Floats = np.zeros(len(design))
     of_students: Floats = np.zeros(student.max(initial=0) + 1)
     if not known.all():
@@ -71,8 +76,9 @@ def fit_effects(
         information, weighted_estimate = newton_terms(problem, of_problems)
         shrinkage = precision / (information + precision)
         # w is a ridge regression of z on x, in which a problem weighs I * shrinkage.
-        hessian = (design.T * information * shrinkage) @ design + np.diag(traits.precisions)
-        weights = np.linalg.solve(hessian, design.T @ (weighted_estimate * shrinkage))
+        hessian = (design.T * information * shrinkage) @ design + np.diag(precisions)
+        from_data = design.T @ (weighted_estimate * shrinkage)
+        weights = np.linalg.solve(hessian, from_data + logistic * precisions * prior_means)
         from_traits = design @ weights
         of_problems = (weighted_estimate + precision * from_traits) / (information + precision)
         student_information, student_estimate = newton_terms(student, of_students)
@@ -83,4 +89,7 @@ def fit_effects(
     leverage = leverage_per_information * information
     leave_one_out = (from_traits - leverage_per_information * weighted_estimate) / (1 - leverage)
     weights[0] += base
-    return Effects(base + of_problems, base + leave_one_out, weights, of_students)
+    misses = weighted_estimate / information.clip(LEAST_INFORMATION) - leave_one_out
+    return Effects(
+        base + of_problems, base + leave_one_out, weights, of_students, information, misses
+    )

@@ -103,6 +103,13 @@ class Auto(Method[AutoConfig]):
         chances = items.with_columns(probability=self._chances(course, items, PASSED))
         return self.programs.forecast(course, queries, chances)
 
+    def fitted_levels(self) -> pl.DataFrame | None:
+        if (levels := self.state.profile_model.levels) is None:
+            return None
+        information, miss = levels[:-1].T  # the last row is for a problem that is not listed
+        table = {"problem": self.state.problems, "information": information, "miss": miss}
+        return pl.DataFrame(table).filter(pl.col("information") > 0)
+
     def save(self, folder: Path) -> None:
         self.state.save(folder)
         if self.config.code:

@@ -85,6 +85,9 @@ class ProfileModel:
     trait_weights: Floats
     """Maps `ProblemTraits.design` to each expected signal."""
     fitted: Profiles
+    levels: Floats | None
+    """problem, then the information and the miss of its effect on passing; see `Effects`. None in
+    a model from before they were kept."""
 
     def signals(self, timeline: Timeline) -> Floats:
         """step, signal: those in `signal_names`."""
@@ -151,7 +154,8 @@ def fit_profiles(
         takers_easiness=shrunk_mean(chosen_easiness[student], PRIOR_TAKERS["easiness"]),
         takers_ability=shrunk_mean(effects[PASSED].students[student], PRIOR_TAKERS["ability"]),
     )
-    model = ProfileModel(names, style, trait_weights, fitted)
+    levels = np.column_stack([effects[PASSED].information, effects[PASSED].misses])
+    model = ProfileModel(names, style, trait_weights, fitted, levels)
     return model, Profiles.of_new_problems(leave_one_out)
 
 

@@ -38,6 +38,7 @@ class State:
             "problem_traits": encoder.names,
             "test_traits": per_test.trait_names,
             "concepts": encoder.concepts,
+            "assignments": encoder.assignments,
             "problems": self.problems,
             "tests": per_test.tests,
             "perceptrons": len(problem_model.perceptrons),
@@ -59,6 +60,8 @@ class State:
             "tests.slopes": per_test.test_slopes,
             "tests.student_coefficients": per_test.query_coefficients,
         }
+        if profiles.levels is not None:
+            arrays["levels"] = profiles.levels
         for target, ridge in zip(TARGET_NAMES, problem_model.ridges, strict=True):
             arrays[f"ridge.{target}"] = ridge  # under `solved`, that of recovering
         for index, perceptron in enumerate(problem_model.perceptrons):
@@ -95,12 +98,14 @@ class State:
                 centre=arrays["traits.centre"],
                 scale=arrays["traits.scale"],
                 concepts=metadata["concepts"],
+                assignments=metadata.get("assignments", []),
             ),
             profile_model=ProfileModel(
                 signal_names=metadata["signals"],
                 style_weights=arrays["style_weights"],
                 trait_weights=arrays["trait_weights"],
                 fitted=Profiles(**profiles),
+                levels=arrays.get("levels"),
             ),
             problem_model=ProblemModel(
                 feature_names=metadata["features"],

@@ -1,7 +1,8 @@
 """Traits: what the catalogue says of a problem or a test before anyone has tried it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,44 @@ import polars as pl
 from passcast.course import Course
 from passcast.course.ids import rows_of
 from passcast.methods.auto.arrays import Floats, Ints, with_default_row
+from passcast.syntax import Language, parse, tokens, variables, with_languages
 
-INTERCEPT_PRECISION, TRAIT_PRECISION, CONCEPT_PRECISION = 0.5, 10.0, 20.0
-"""Of the prior on each weight of a regression on `ProblemTraits.design`."""
-LARGEST_Z_SCORE = 4
+
+class Prior(NamedTuple):
+    """The normal prior of one weight in a regression on `ProblemTraits.design`.
+
+    A course has few problems, so the prior decides much. The mean is in log odds of success.
+    """
+
+    mean: float
+    precision: float
+
+
+TRAIT_PRIORS = {
+    # For each standard deviation of the course's own scale.
+    "difficulty": Prior(-0.3, 10),
+    # The others are for each doubling. Every token, use of a variable and word of output is one
+    # more chance to slip. A longer statement may ask for more, or may just explain more.
+    "log_solution_tokens": Prior(-0.2, 40),
+    "log_variable_uses": Prior(-0.2, 40),
+    "log_output_words": Prior(-0.1, 80),
+    "log_statement_length": Prior(0, 25),
+    "log_concepts": Prior(0, 80),
+    "log_tests": Prior(0, 80),
+    "log_place_in_course": Prior(0, 80),
+    "log_place_in_assignment": Prior(0, 80),
+}
+"""The numeric traits that a fit uses."""
+INTERCEPT_PRIOR = Prior(0, 0.5)
+SQUARED_DIFFICULTY_PRIOR = Prior(0, 10)
+CONCEPT_PRIOR = Prior(0, 50)
+ASSIGNMENT_PRIOR = Prior(0, 10)
+MOST_ASSIGNMENTS = 24
+"""So many of the latest assignments each get a weight of their own."""
+LONGEST_SOLUTION = 50_000
+"""So many characters of a solution are read."""
+MOST_UNITS = 4
+"""A trait counts as no further than this from the course's mean."""
 SERIES_SPACING = 10**7
 """How far apart two series of problems lie in `ProblemTraits.place`."""
 
@@ -22,11 +57,13 @@ class ProblemTraits:
     """One row per row of `Course.problems`, and a last one for a problem that is not listed."""
 
     numbers: Floats
-    """problem, numeric trait: standardised, and 0 where unknown."""
+    """problem, numeric trait: centred, in the units of `TRAIT_PRIORS`, and 0 where unknown."""
     difficulty: Floats
     """The difficulty that the course states, which is also a column of `numbers`."""
     concepts: Floats
     """problem, concept: 0 or 1."""
+    assignments: Floats
+    """problem, assignment with a weight of its own: 0 or 1."""
     assignment: Ints
     """Its number; -1 for none."""
     place: Ints
@@ -35,53 +72,63 @@ class ProblemTraits:
     @cached_property
     def design(self) -> Floats:
         """The inputs of a regression on the catalogue. The first is the intercept."""
-        return np.column_stack([np.ones(len(self.numbers)), self.numbers, self.concepts])
+        ones = np.ones(len(self.numbers))
+        return np.column_stack([ones, self.numbers, self.concepts, self.assignments])
 
-    @property
-    def precisions(self) -> Floats:
-        return np.repeat(
-            [INTERCEPT_PRECISION, TRAIT_PRECISION, CONCEPT_PRECISION],
-            [1, self.numbers.shape[1], self.concepts.shape[1]],
-        )
+    @cached_property
+    def priors(self) -> Floats:
+        """The means and the precisions of the weights of `design`, for a fit."""
+        of_numbers = [*TRAIT_PRIORS.values(), SQUARED_DIFFICULTY_PRIOR]
+        of_concepts = [CONCEPT_PRIOR] * self.concepts.shape[1]
+        of_assignments = [ASSIGNMENT_PRIOR] * self.assignments.shape[1]
+        return np.array([INTERCEPT_PRIOR, *of_numbers, *of_concepts, *of_assignments]).T
 
 
 @dataclass(frozen=True)
 class TraitEncoder:
-    """Gives any course's problems the traits, scales and concepts of the fitted one."""
+    """Gives any course's problems the traits, scales, concepts and assignments of a fitted one."""
 
     names: list[str]
     centre: Floats
     scale: Floats
+    """0 for a trait that the fitted course has no measure of."""
     concepts: list[str]
+    assignments: list[str]
 
     @staticmethod
     def fit(course: Course, most_concepts: int) -> "TraitEncoder":
         counts = course.concepts.group_by("concept").len().filter(pl.col("len") > 1)
         common = counts.sort("len", "concept", descending=True).head(most_concepts)["concept"]
-        traits = _problem_traits(course)
+        tried = course.problems.join(course.steps, on="problem", how="semi", maintain_order="left")
+        assignments = tried["assignment"].drop_nulls().unique(maintain_order=True)
+
+        traits = _problem_traits(course).select(*TRAIT_PRIORS)
         centre = traits.mean().fill_null(0).to_numpy()[0]
-        spread = traits.std().fill_null(0).to_numpy()[0]
-        scale = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 1e-9)
-        return TraitEncoder(traits.columns, centre, scale, common.to_list())
+        doubling = pl.when(pl.exclude("difficulty").is_not_null().any()).then(np.log(2))
+        unit = traits.select(pl.std("difficulty"), doubling.name.keep()).fill_null(0).to_numpy()[0]
+        return TraitEncoder(
+            names=traits.columns,
+            centre=centre,
+            scale=np.divide(1, unit, out=np.zeros(len(unit)), where=unit > 1e-9),
+            concepts=common.to_list(),
+            assignments=assignments.tail(MOST_ASSIGNMENTS).to_list(),
+        )
 
     def encode(self, course: Course) -> ProblemTraits:
         raw = _problem_traits(course).select(self.names).to_numpy()
-        z_scores = np.nan_to_num((raw - self.centre) * self.scale)
-        z_scores = with_default_row(z_scores.clip(-LARGEST_Z_SCORE, LARGEST_Z_SCORE))
-        difficulty = z_scores[:, self.names.index("difficulty")]
+        numbers = np.nan_to_num((raw - self.centre) * self.scale)
+        numbers = with_default_row(numbers.clip(-MOST_UNITS, MOST_UNITS))
+        difficulty = numbers[:, self.names.index("difficulty")]
         # A stated scale need not be linear in log odds, so it also gets a centred square.
         squared_difficulty = np.where(difficulty != 0, (difficulty**2 - 1) / 2, 0)
 
-        has_concept = np.zeros((len(z_scores), len(self.concepts) + 1))  # last: any other concept
-        problem = rows_of(course.concepts["problem"], course.problems["problem"])
-        concept = rows_of(course.concepts["concept"], pl.Series(self.concepts, dtype=pl.String))
-        has_concept[problem, concept] = 1
-
         assignment = course.problems["assignment"].rank("dense").cast(pl.Int64).fill_null(-1)
+        assigned = course.problems.select("problem", "assignment").drop_nulls()
         return ProblemTraits(
-            numbers=np.column_stack([z_scores, squared_difficulty]),
+            numbers=np.column_stack([numbers, squared_difficulty]),
             difficulty=difficulty,
-            concepts=has_concept[:, :-1],
+            concepts=_indicators(course, course.concepts, self.concepts),
+            assignments=_indicators(course, assigned, self.assignments),
             assignment=np.append(assignment.to_numpy(), -1),
             place=np.append(_places(course), -SERIES_SPACING),
         )
@@ -113,19 +160,33 @@ def traits_of_tests(course: Course) -> pl.DataFrame:
     return traits.select(trait - trait.mean().over("problem")).fill_null(0)
 
 
+def _indicators(course: Course, pairs: pl.DataFrame, labels: list[str]) -> Floats:
+    """problem, label: 1 for each of the pairs of a problem and a label."""
+    problem, label = pairs.get_columns()
+    table = np.zeros((course.problems.height + 1, len(labels) + 1))  # last: any other label
+    column = rows_of(label, pl.Series(labels, dtype=pl.String))
+    table[rows_of(problem, course.problems["problem"]), column] = 1
+    return table[:, :-1]
+
+
 def _problem_traits(course: Course) -> pl.DataFrame:
-    tests = course.tests.group_by("problem").len("tests")
+    words = pl.col("expected").str.count_matches(r"\S+")
+    tests = course.tests.group_by("problem").agg(tests=pl.len(), output_words=words.mean())
     in_assignment = pl.when(pl.col("assignment").is_not_null())
     row = pl.int_range(pl.len())
     return (
         course.problems.select(
-            "problem", "assignment", "difficulty", "statement", "solution", "concepts"
+            "problem", "assignment", "difficulty", "statement", "solution", "concepts", "entry"
         )
         .join(tests, on="problem", how="left", maintain_order="left")
+        .join(_solution_sizes(course), on="problem", how="left", maintain_order="left")
         .select(
             "difficulty",
+            log_solution_tokens=pl.col("tokens").log1p(),
+            log_variable_uses=pl.col("variable_uses").log1p(),
+            log_output_words=pl.when(pl.col("entry").is_null()).then("output_words").log1p(),
             log_statement_length=pl.col("statement").str.len_chars().log1p(),
-            log_solution_length=pl.col("solution").str.len_chars().log1p(),
+            log_solution_length=pl.col("solution").str.len_chars().log1p(),  # for older models
             log_concepts=pl.col("concepts").str.count_matches(";").log1p(),
             log_tests=pl.col("tests").log1p(),
             log_place_in_course=in_assignment.then(row.log1p()),
@@ -133,6 +194,25 @@ def _problem_traits(course: Course) -> pl.DataFrame:
         )
         .cast(pl.Float64)
     )
+
+
+def _solution_sizes(course: Course) -> pl.DataFrame:
+    """problem, tokens and variable_uses, for each solution that is not blank."""
+    code = pl.col("solution").str.head(LONGEST_SOLUTION)
+    solutions = course.problems.filter(code.str.contains(r"\S")).select("problem", code=code)
+    sizes = [
+        (problem, *_size_of(text, language))
+        for problem, text, language in with_languages(solutions, course).rows()
+    ]
+    schema = {"problem": pl.String, "tokens": pl.Int64, "variable_uses": pl.Int64}
+    return pl.DataFrame(sizes, schema, orient="row")
+
+
+@lru_cache(maxsize=20_000)
+def _size_of(code: str, language: Language | None) -> tuple[int, int | None]:
+    """Neither count depends on layout, comments or the length of names."""
+    uses = len(variables(parse(code, language))) if language else None
+    return len(tokens(code, language)), uses
 
 
 def _places(course: Course) -> Ints:
