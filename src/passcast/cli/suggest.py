@@ -30,9 +30,7 @@ def suggest_tests(
     output: options.TableFile = None,
 ) -> None:
     """Find small new tests that catch accepted programs which are wrong."""
-    from passcast.course.folder import table_files
-    from passcast.course.tables import read_table, with_names
-    from passcast.suggestions import write_for_pasting
+    from passcast.suggestions import TestStore, write_for_pasting
 
     history = passcast.read_course(course)
     found = passcast.suggest_tests(
@@ -40,9 +38,7 @@ def suggest_tests(
     )
     options.emit(found, output)
     if paste:
-        own = [read_table(path) for path in table_files(course) if path.name.lower() == "tests.csv"]
-        header = with_names(own[0], history.tests.columns).columns if own else []
-        write_for_pasting(found, history, paste, header)
+        write_for_pasting(found, history, paste, TestStore.of_course(course).header)
         log.info("Wrote the tests to %s, ready to paste.", paste)
     if not found.is_empty():
         log.info("Before you add a test, check that the problem's statement allows its input.")

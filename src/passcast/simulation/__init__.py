@@ -12,9 +12,11 @@ from passcast.simulation.attempts import (
     fragility,
     simulated_attempts,
 )
+from passcast.simulation.frequencies import ClassMistakes
 from passcast.simulation.stand_ins import with_stand_in_solutions
 
 __all__ = [
+    "ClassMistakes",
     "Fragility",
     "failure_rates",
     "fragility",

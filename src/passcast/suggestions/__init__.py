@@ -1,13 +1,27 @@
 """Suggesting the tests that a problem lacks. See docs/suggest-tests.md.
 
-- `problem` reads what the search needs from the course.
+- `problem` reads what the search needs from the course, and `examples` finds calls to start from.
 - `trees` reads inputs, `grammar` learns their form and `domain` what they may hold.
 - `variation` makes new inputs, `pool` keeps them, and `panel` runs programs on them.
-- `search` finds the few that catch most, by `cover`.
-- `tables` does this for a course, and `forms` writes the tests out, ready to paste.
+- `search` finds the few inputs that catch most, with `catches` and `cover`, within an `effort`.
+  Its result is in `findings`.
+- `tables` does this for a course, and `forms` and `functions` write the tests out, ready to paste.
 """
 
-from passcast.suggestions.forms import write_for_pasting
-from passcast.suggestions.tables import suggest_tests
+from passcast.suggestions.examples import with_example_tests
+from passcast.suggestions.findings import Dispute, Findings, Suggestion
+from passcast.suggestions.forms import Pasting, TestStore, ready_to_paste, write_for_pasting
+from passcast.suggestions.tables import find_tests, suggest_tests
 
-__all__ = ["suggest_tests", "write_for_pasting"]
+__all__ = [
+    "Dispute",
+    "Findings",
+    "Pasting",
+    "Suggestion",
+    "TestStore",
+    "find_tests",
+    "ready_to_paste",
+    "suggest_tests",
+    "with_example_tests",
+    "write_for_pasting",
+]

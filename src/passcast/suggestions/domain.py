@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import pairwise, permutations
 from typing import NamedTuple
 
-from passcast.suggestions.grammar import ITEM, Grammar, Part, Slot
+from passcast.suggestions.grammar import ITEM, Grammar, Slot, Subtree
 from passcast.suggestions.trees import Group, Leaf, Node, kind_of, size_of
 
 DELIBERATE = 0.05
@@ -137,10 +137,10 @@ class Domain:
             if other in sizes and one not in sizes and max(amounts[one]) >= sizes[other][0]:
                 yield OTHER_ORDER, other, one  # an index past the end
 
-    def _has_length(self, part: Part) -> bool:
+    def _has_length(self, part: Subtree) -> bool:
         return kind_of(part.node) == "text" or self._grammar.is_list(part)
 
-    def _traits(self, part: Part) -> Iterator[Trait]:
+    def _traits(self, part: Subtree) -> Iterator[Trait]:
         _, slot, node = part
         if self._has_length(part):
             lengths = self._lengths.get(slot, set())

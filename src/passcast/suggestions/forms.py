@@ -1,21 +1,70 @@
 """Suggested tests in the forms that teachers keep tests in, ready to paste."""
 
-import re
+import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal, NamedTuple
 
 import polars as pl
 
 from passcast.course import Course
-from passcast.course.tables import to_csv
-from passcast.grading.languages.interface import split_call
+from passcast.course.folder import table_files
+from passcast.course.schema import COLUMNS, RARE
+from passcast.course.tables import read_table, to_csv, with_names
 from passcast.storage import file_stems, output_folder
-from passcast.suggestions.trees import Group, Node, read_code
+from passcast.suggestions.examples import text_of_test_files
+from passcast.suggestions.functions import CallTest, for_junit, for_python
 from passcast.syntax import with_languages
 
-TEST_COLUMNS = ("problem", "test", "input", "call", "expected", "prints")
-TOLERANCE = "1e-6"
+FILLED = ("problem", "test", "input", "call", "expected", "prints")
+"""The columns of `tests` that a suggestion may fill."""
+FOLDER_KIND = "a folder of suggested tests"
+
+
+@dataclass(frozen=True)
+class TestStore:
+    """Where a teacher keeps the tests that are not in test files."""
+
+    form: Literal["table", "pairs", "settings"] = "table"
+    """Rows of a table, files that end in `.in` and `.out`, or entries of `problem.toml`."""
+    name: str = "tests.csv"
+    header: Sequence[str] = ()
+    """A table's columns in their order. By default, those that `write_course` gives it."""
+
+    __test__ = False  # not a class of tests, whatever pytest makes of its name
+
+    @classmethod
+    def of_table(cls, path: Path) -> "TestStore":
+        return cls("table", path.name, with_names(read_table(path), COLUMNS["tests"]).columns)
+
+    @classmethod
+    def of_course(cls, folder: Path) -> "TestStore":
+        tables = [path for path in table_files(folder) if path.name.lower() == "tests.csv"]
+        return cls.of_table(tables[0]) if tables else cls()
+
+
+class Pasting(NamedTuple):
+    instruction: str
+    texts: dict[str, str]
+    """By the name that each has as a file."""
+
+
+def ready_to_paste(tests: pl.DataFrame, course: Course, store: TestStore) -> Pasting:
+    """One problem's new rows of `tests`, in the form of its present tests."""
+    problem = course.problems.filter(problem=tests["problem"][0]).row(0, named=True)
+    if problem["test_files"] and (functions := _functions(tests, course)):
+        return Pasting("Paste these into a test file.", functions)
+    if store.form == "pairs" and not tests["call"].count():
+        return Pasting("Save these files beside the other tests.", _pairs(tests))
+    if store.form != "table":
+        name = store.name if store.form == "settings" else "problem.toml"
+        return Pasting(f"Add these to the end of {name}.", {"toml.txt": _settings(tests)})
+    rows = _rows(tests, course, store.header)
+    instruction = f"Add these rows to {store.name}."
+    if store.header and (lacking := rows.columns[len(store.header) :]):
+        instruction += f" End its header with {', '.join(lacking)}."
+    return Pasting(instruction, {"rows.txt": to_csv(rows).partition("\n")[2]})
 
 
 def write_for_pasting(
@@ -26,66 +75,81 @@ def write_for_pasting(
     `header` gives the columns of the course's own tests.csv, in their order. A problem's folder has
     `.in` and `.out` files if it reads standard input, and otherwise tests for pytest or JUnit.
     """
-    columns = header or [name for name in TEST_COLUMNS if suggestions[name].count()]
-    rows = suggestions.select(
-        pl.col(name) if name in TEST_COLUMNS else pl.lit(None, pl.String).alias(name)
-        for name in columns or TEST_COLUMNS
-    )
-    problems = with_languages(course.problems.with_columns(code="solution"), course)
+    files = {"rows.csv": to_csv(_rows(suggestions, course, header))}
     names = suggestions["problem"].unique(maintain_order=True).to_list()
-    with output_folder(Path(folder), "a folder of suggested tests") as draft:
-        files = {"rows.csv": to_csv(rows)}
-        for name, stem in zip(names, file_stems(names), strict=True):
-            problem = problems.filter(problem=name).row(0, named=True)
-            own = _files(problem, suggestions.filter(problem=name).to_dicts())
-            files |= {f"problems/{stem}/{file}": text for file, text in own.items()}
-        for path, text in files.items():
-            (draft / path).parent.mkdir(parents=True, exist_ok=True)
-            (draft / path).write_text(text, encoding="utf-8", newline="")
+    for name, stem in zip(names, file_stems(names), strict=True):
+        tests = suggestions.filter(problem=name)
+        is_code = tests["call"].count() or course.problems.filter(problem=name)["entry"].item()
+        own = _functions(tests, course) if is_code else _pairs(tests)
+        files |= {f"problems/{stem}/{file}": text for file, text in own.items()}
+    write_texts(files, Path(folder))
 
 
-def _files(problem: dict[str, Any], tests: list[dict[str, Any]]) -> dict[str, str]:
-    if not problem["entry"] and not tests[0]["call"]:
-        return {
-            f"{test['test']}.{ending}": text or ""
-            for test in tests
-            for ending, text in (("in", test["input"]), ("out", test["expected"] or test["prints"]))
-        }
-    writers = {"python": ("pytest.txt", _for_pytest), "java": ("junit.txt", _for_junit)}
-    if problem["language"] not in writers or tests[0]["expected"] is None:
-        return {}
-    file, write = writers[problem["language"]]
-    functions = [
-        write(
-            test["test"].replace("-", "_"),
-            test["call"] or f"{problem['entry']}({test['input']})",
-            test["expected"],
-        )
-        for test in tests
+def write_texts(texts: dict[str, str], folder: Path) -> None:
+    """Write them by their paths, in the place of an earlier folder of suggested tests."""
+    with output_folder(folder, FOLDER_KIND) as unfinished:
+        for path, text in texts.items():
+            (unfinished / path).parent.mkdir(parents=True, exist_ok=True)
+            (unfinished / path).write_text(text, encoding="utf-8", newline="")
+
+
+def _rows(tests: pl.DataFrame, course: Course, header: Sequence[str]) -> pl.DataFrame:
+    """With the header's columns, and after them any that it lacks and the tests need."""
+    usual = [
+        name for name in course.tests.columns if name not in RARE or course.tests[name].count()
     ]
-    return {file: "\n\n".join(functions)}
-
-
-def _for_pytest(name: str, call: str, expected: str) -> str:
-    *statements, value = call.splitlines()
-    before, value = split_call(value)
-    if not re.fullmatch(r"[\w.]+\(.*\)", value):
-        value = f"({value})"
-    if _has_decimal(read_code(expected)):
-        expected = f"pytest.approx({expected})"
-    lines = filter(None, [*statements, before.rstrip("; "), f"assert {value} == {expected}"])
-    return f"def test_{name}():\n" + "".join(f"    {line}\n" for line in lines)
-
-
-def _for_junit(name: str, call: str, expected: str) -> str:
-    before, value = split_call(call)
-    method = (
-        "assertArrayEquals" if expected.startswith("new") and "[" in expected else "assertEquals"
+    needed = [name for name in FILLED[1:] if tests[name].count()]
+    return tests.select(
+        pl.col(name) if name in FILLED else pl.repeat(None, pl.len(), dtype=pl.String).alias(name)
+        for name in dict.fromkeys([*(header or usual), *needed])
     )
-    tolerance = f", {TOLERANCE}" * _has_decimal(read_code(expected))
-    lines = filter(None, [before, f"{method}({expected}, {value}{tolerance});"])
-    return f"@Test\npublic void {name}() {{\n" + "".join(f"    {line}\n" for line in lines) + "}\n"
 
 
-def _has_decimal(node: Node) -> bool:
-    return any(map(_has_decimal, node.items)) if isinstance(node, Group) else node.kind == "decimal"
+def _pairs(tests: pl.DataFrame) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for name, given, answer in tests.select(
+        "test", "input", pl.coalesce("expected", "prints")
+    ).rows():
+        files |= {f"{name}.in": given or "", f"{name}.out": answer or ""}
+    return files
+
+
+def _settings(tests: pl.DataFrame) -> str:
+    """A string of JSON is one of TOML too."""
+    lines = []
+    for test in tests.select(FILLED[1:]).to_dicts():
+        lines += ["", "[[tests]]"]
+        lines += [
+            f"{column} = {json.dumps(value, ensure_ascii=False)}"
+            for column, value in test.items()
+            if value is not None
+        ]
+    return "\n".join([*lines, ""])
+
+
+def _functions(tests: pl.DataFrame, course: Course) -> dict[str, str]:
+    """Empty unless the tests are calls in Python or Java that expect a value."""
+    problem = course.problems.filter(problem=tests["problem"][0]).row(0, named=True)
+    if tests["expected"].has_nulls() or not (problem["entry"] or tests["call"].count()):
+        return {}
+    calls = [
+        CallTest(name.replace("-", "_"), call or f"{problem['entry']}({given})", expected)
+        for name, call, given, expected in tests["test", "call", "input", "expected"].rows()
+    ]
+    program, language = _right_program(course, problem["problem"])
+    if language == "java":
+        return {"junit.txt": "\n".join(for_junit(call, program) for call in calls)}
+    if language == "python":
+        files = text_of_test_files(problem)
+        return {"pytest.txt": "\n\n".join(for_python(call, files) for call in calls)}
+    return {}
+
+
+def _right_program(course: Course, problem: str) -> tuple[str, str | None]:
+    """The solution, or else an accepted program, and its language."""
+    solution = course.problems.filter(problem=problem).select(
+        "problem", "language", code="solution"
+    )
+    accepted = course.attempts.filter("passed", problem=problem).select(solution.columns)
+    first = pl.concat([solution, accepted]).drop_nulls("code").head(1)
+    return next(with_languages(first, course)["code", "language"].iter_rows(), ("", None))

@@ -15,7 +15,7 @@ LONGEST_RECORD = 3
 """A tuple or a line that always has more values than this, all of one kind, is a list."""
 
 
-class Part(NamedTuple):
+class Subtree(NamedTuple):
     path: Path
     slot: Slot
     node: Node
@@ -33,13 +33,13 @@ class Grammar:
         self.counts = self._find_counts()
         """For each number that gives the size of lists or texts, the slots of those."""
 
-    def parts(self, tree: Node, slot: Slot = (), path: Path = ()) -> Iterator[Part]:
-        yield Part(path, slot, tree)
+    def parts(self, tree: Node, slot: Slot = (), path: Path = ()) -> Iterator[Subtree]:
+        yield Subtree(path, slot, tree)
         if isinstance(tree, Group):
             for index, item in enumerate(tree.items):
                 yield from self.parts(item, self._slot_of(slot, tree, index), (*path, index))
 
-    def is_list(self, part: Part) -> bool:
+    def is_list(self, part: Subtree) -> bool:
         return part.slot in self.lists and isinstance(part.node, Group) and part.node.may_grow
 
     def recounted(self, tree: Node) -> Node:
@@ -53,7 +53,7 @@ class Grammar:
         """Whether all that one number counts, such as rows and columns, is equally long."""
         return all(len(set(sizes)) <= 1 for _, sizes in self._counted(tree))
 
-    def _counted(self, tree: Node) -> Iterator[tuple[Part, list[int]]]:
+    def _counted(self, tree: Node) -> Iterator[tuple[Subtree, list[int]]]:
         parts = list(self.parts(tree)) if self.counts else []
         for count in parts:
             if slots := self.counts.get(count.slot):

@@ -2,66 +2,119 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import chain, compress, zip_longest
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from passcast.grading import Tester
-from passcast.repairs import read_mistakes, with_mistake
+from passcast.grading import Result, Tester
 from passcast.syntax import Language
+from passcast.workers import cores, spread
+
+FEWEST_RUNS_FOR_A_CORE = 200
+"""C runs each input in a process of its own. This many runs are worth another sandbox."""
+
+Answer = str | None
+"""A program's value or output. None says that it crashed or did not end."""
 
 
 class Panelist(NamedTuple):
+    """The solution, an accepted program or a simulated attempt."""
+
     code: str
     language: Language
     mistake: str | None = None
-    """For a simulated program, the heading of the mistake that was put into it."""
+    """For a simulated attempt, the heading of the mistake that was put into it."""
+    likelihood: float = 1.0
+    """For a simulated attempt, its chance beside that of the likeliest."""
 
 
 class Replies(NamedTuple):
-    expected: list[str | None]
-    """For each input, the right answer, or None where there is none."""
+    """What some programs make of some inputs. The tables have a row for each program."""
+
+    programs: list[Panelist]
+    inputs: list[str]
+    expected: list[Answer]
+    answers: NDArray[np.object_]
     differs: NDArray[np.bool_]
-    """A row for each program and a column for each input: whether it fails to give that answer."""
+    """Whether the answer fails to match the expected one."""
+
+    def of_programs(self, is_kept: NDArray[np.bool_]) -> "Replies":
+        programs = [program for program, kept in zip(self.programs, is_kept, strict=True) if kept]
+        return self._replace(
+            programs=programs, answers=self.answers[is_kept], differs=self.differs[is_kept]
+        )
+
+    def on_inputs(self, inputs: list[str]) -> "Replies":
+        columns = [self.inputs.index(text) for text in inputs]
+        expected = [self.expected[column] for column in columns]
+        return Replies(
+            self.programs, inputs, expected, self.answers[:, columns], self.differs[:, columns]
+        )
 
 
 class Panel:
     def __init__(self, testers: Mapping[Language, Tester]) -> None:
         self._testers = testers
 
-    def answers(self, members: Sequence[Panelist], inputs: Sequence[str]) -> list[list[str | None]]:
-        """For each program, its answer to each input. None says that it crashed or did not end."""
-        found: dict[Panelist, list[str | None]] = {}
-        for language, tester in self._testers.items():
-            if own := [member for member in members if member.language == language]:
-                outputs = tester.outputs([member.code for member in own], inputs)
-                for member, results in zip(own, outputs, strict=True):
-                    found[member] = [
-                        r.actual or "" if r.verdict == "pass" else None for r in results
-                    ]
-        return [found[member] for member in members]
-
-    def trial(
-        self, members: Sequence[Panelist], inputs: Sequence[str], solution: Panelist | None
+    def replies(
+        self, programs: list[Panelist], inputs: list[str], reference: Panelist | None
     ) -> Replies:
-        """Without a solution, the right answer is the commonest among real programs."""
-        answers = self.answers([*members, solution] if solution else members, inputs)
-        if solution:
-            expected = answers.pop()
+        """The reference gives the right answers. Without one, the programs vote."""
+        if reference:
+            *answers, expected = self.answers([*programs, reference], inputs)
         else:
-            votes = compress(answers, (not member.mistake for member in members))
-            expected = list(map(_commonest, zip(*votes, strict=True)))
-        return Replies(expected, self.differences(answers, inputs, expected))
+            answers = self.answers(programs, inputs)
+            pairs = zip(programs, answers, strict=True)
+            votes = [own for program, own in pairs if not program.mistake]
+            expected = [Counter(given).most_common(1)[0][0] for given in zip(*votes, strict=True)]
+        return self._compared(programs, inputs, expected, answers)
 
-    def differences(
+    def replies_against(
+        self, programs: list[Panelist], inputs: list[str], expected: list[Answer]
+    ) -> Replies:
+        return self._compared(programs, inputs, expected, self.answers(programs, inputs))
+
+    def answers(self, programs: Sequence[Panelist], inputs: Sequence[str]) -> list[list[Answer]]:
+        """For each program, its answer to each input."""
+        found: dict[Panelist, list[Answer]] = {}
+        for language in self._testers:
+            if own := [program for program in programs if program.language == language]:
+                outputs = self._outputs(language, [program.code for program in own], inputs)
+                for program, results in zip(own, outputs, strict=True):
+                    found[program] = list(map(_answer, results))
+        return [found[program] for program in programs]
+
+    def steady_answers(self, program: Panelist, inputs: list[str]) -> list[Answer]:
+        """Its answers, with None where a second run gives another, as a random program does."""
+        [first] = self.answers([program], inputs)
+        # With the very same inputs, the cache would answer.
+        [[_, *second]] = self.answers([program], inputs[-1:] + inputs)
+        return [one if one == other else None for one, other in zip(first, second, strict=True)]
+
+    def _outputs(
+        self, language: Language, codes: list[str], inputs: Sequence[str]
+    ) -> list[list[Result]]:
+        """A tester shares out its work by the number of programs, which suits all but C."""
+        tester, runs = self._testers[language], len(codes) * len(inputs)
+        count = min(cores(), len(codes), runs // FEWEST_RUNS_FOR_A_CORE)
+        if language != "c" or count < 2:
+            return tester.outputs(codes, inputs)
+        shares = [
+            codes[n * len(codes) // count : (n + 1) * len(codes) // count] for n in range(count)
+        ]
+        outputs = spread(lambda share: tester.outputs(share, inputs), shares, threads=count)
+        return list(chain.from_iterable(outputs))
+
+    def _compared(
         self,
-        answers: Sequence[Sequence[str | None]],
-        inputs: Sequence[str],
-        expected: Sequence[str | None],
-    ) -> NDArray[np.bool_]:
-        """Which answers the problem's own rule of comparison, or its checker, rejects."""
+        programs: list[Panelist],
+        inputs: list[str],
+        expected: list[Answer],
+        answers: list[list[Answer]],
+    ) -> Replies:
+        """Answers are judged by the problem's own rule of comparison, or by its checker."""
         rows = [list(zip(inputs, expected, own, strict=True)) for own in answers]
         questions = [
             (text, right, given)
@@ -69,35 +122,17 @@ class Panel:
             if right is not None and given is not None
         ]
         tester = next(iter(self._testers.values()))
-        accepted = {q for q, ok in zip(questions, tester.accepts(questions), strict=True) if ok}
-        differs = np.array([[cell not in accepted for cell in row] for row in rows], dtype=bool)
-        return differs.reshape(len(answers), len(inputs))
-
-    def passing(self, members: Sequence[Panelist]) -> list[Panelist]:
-        """Those that pass the problem's present tests. They must all be in one language."""
-        if not members:
-            return []
-        tester = self._testers[members[0].language]
-        failures = tester.first_failures([member.code for member in members])
-        return [member for member, failure in zip(members, failures, strict=True) if not failure]
-
-
-def with_mistakes(program: Panelist, most: int) -> list[Panelist]:
-    """The program with one mistake of the catalogue each, as many different mistakes as can be."""
-    code, language, _ = program
-    by_mistake = [
-        [
-            Panelist(wrong, language, mistake.heading)
-            for wrong in with_mistake(code, language, mistake.changes_in(language))
-        ]
-        for mistake in read_mistakes()
-        if mistake.category in ("mistake", "change")
-    ]
-    distinct: dict[str, Panelist] = {}
-    for member in filter(None, chain(*zip_longest(*by_mistake))):
-        distinct.setdefault(member.code, member)
-    return list(distinct.values())[:most]
+        matching = {q for q, ok in zip(questions, tester.accepts(questions), strict=True) if ok}
+        differs = [[cell not in matching for cell in row] for row in rows]
+        shape = len(programs), len(inputs)
+        return Replies(
+            programs,
+            inputs,
+            expected,
+            np.array(answers, dtype=object).reshape(shape),
+            np.array(differs, dtype=bool).reshape(shape),
+        )
 
 
-def _commonest(answers: Sequence[str | None]) -> str | None:
-    return Counter(answers).most_common(1)[0][0]
+def _answer(result: Result) -> Answer:
+    return (result.actual or "") if result.verdict == "pass" else None

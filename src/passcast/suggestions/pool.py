@@ -20,11 +20,18 @@ NOVELTY_DISCOUNT = 0.8
 A novelty that the tests avoid on purpose is discounted three times."""
 ORDER_TRIALS = 24
 """On how many inputs it is tried whether the order of a list changes the answer."""
+SHORT_LINE = 40
+"""A line of standard input has at most so many characters, or as many as the longest in a test.
+Programs may count on a limit that the statement gives."""
+FAR_CHANGES, NEAR_CHANGES = (1, 2, 2, 3, 4, 6), (1, 1, 2, 3)
+"""The number of changes that make a new input is drawn from one of these."""
+STRAYING = 0.3
+"""How often a new input grows from another new one."""
 DRAWS = 12
 """How many inputs are drawn at most for each one that is wanted."""
 
 
-class Pool:
+class InputPool:
     def __init__(self, problem: ProblemBrief, constants: Constants, random: Random) -> None:
         self._problem, self._random = problem, random
         self._grammar = grammar = Grammar(problem.examples)
@@ -32,6 +39,7 @@ class Pool:
         self._variation = Variation(grammar, constants, random)
         self._trees = {problem.written(tree): tree for tree in problem.examples}
         self._tested = set(problem.inputs)
+        self._longest_line = max(SHORT_LINE, *map(_longest_line, problem.answers))
         self._known_novelties: dict[str, frozenset[Novelty]] = {}
 
     def __len__(self) -> int:
@@ -40,10 +48,10 @@ class Pool:
     def first(self, count: int) -> list[str]:
         """The statement's examples, and inputs that stray some way from those and the tests."""
         examples = [text for text in self._trees if text not in self._tested]
-        return examples + self._drawn(list(self._trees), count, (1, 2, 2, 3, 4, 6))
+        return examples + self._drawn(list(self._trees), count, FAR_CHANGES)
 
     def near(self, parents: list[str], count: int) -> list[str]:
-        return self._drawn(parents, count, (1, 1, 2, 3))
+        return self._drawn(parents, count, NEAR_CHANGES)
 
     def worth(self, inputs: Sequence[str]) -> NDArray[np.float64]:
         doubts = [sum(1 + 2 * n.is_avoided for n in self.novelties(text)) for text in inputs]
@@ -69,12 +77,10 @@ class Pool:
 
     def _drawn(self, parents: list[str], count: int, changes: Sequence[int]) -> list[str]:
         """New inputs, each of which is some changes away from a parent or from an earlier one."""
-        trees = [self._trees[text] for text in parents]
         drawn: list[str] = []
         for _ in range(DRAWS * count):
-            is_later = drawn and self._random.random() < 0.3
-            parent = self._trees[self._random.choice(drawn)] if is_later else None
-            parent = parent or self._random.choice(trees)
+            strays = drawn and self._random.random() < STRAYING
+            parent = self._trees[self._random.choice(drawn if strays else parents)]
             drawn += self._admitted([self._variation.varied(parent, self._random.choice(changes))])
             if len(drawn) == count:
                 break
@@ -96,16 +102,21 @@ class Pool:
 
     def _admitted(self, trees: Iterable[Node]) -> list[str]:
         """Those that are new and may lie in the domain. They are remembered."""
-        can_be_shown = len(self._problem.accepted) >= FEWEST_FOR_CLEAR_AGREEMENT
+        most_avoided = 1 if len(self._problem.accepted) >= FEWEST_FOR_CLEAR_AGREEMENT else 0
         admitted = []
         for tree in trees:
             if (text := self._problem.written(tree)) in self._trees or text in self._tested:
                 continue
-            if not self._grammar.adds_up(tree):
+            is_too_wide = not self._problem.is_code and _longest_line(text) > self._longest_line
+            if is_too_wide or not self._grammar.adds_up(tree):
                 continue
             novelties = self._known_novelties[text] = self._domain.novelties(tree)
             avoided = sum(novelty.is_avoided for novelty in novelties)
-            if avoided <= can_be_shown and not any(novelty.is_forbidden for novelty in novelties):
+            if avoided <= most_avoided and not any(novelty.is_forbidden for novelty in novelties):
                 self._trees[text] = tree
                 admitted.append(text)
         return admitted
+
+
+def _longest_line(text: str) -> int:
+    return max(map(len, text.splitlines()), default=0)

@@ -10,23 +10,31 @@ import polars as pl
 from passcast.course import Course
 from passcast.errors import UserError
 from passcast.grading import Tester
+from passcast.grading.cache import digest
 from passcast.progress import log
+from passcast.simulation import ClassMistakes, simulated_attempts
+from passcast.suggestions.examples import (
+    LONGEST_EXAMPLE,
+    MOST_EXAMPLES,
+    borrowed_calls,
+    calls_in,
+    functions_of,
+    spelled_out,
+    with_example_tests,
+)
 from passcast.suggestions.panel import Panelist
-from passcast.suggestions.trees import Group, Leaf, Node, read_code, read_lines
+from passcast.suggestions.trees import Node, read_code, read_lines
 from passcast.syntax import Language, with_languages
 
-LONGEST_EXAMPLE = 2000
-"""In characters. A longer input is no start for a small one."""
-MOST_EXAMPLES = 60
 FEWEST_VOTERS = 3
 """Without a solution, this many different accepted programs are needed to decide the answers."""
 
-_ASSIGNMENT = re.compile(r"^(\w+)\s*=\s*(?=[(\[{])", re.MULTILINE)
-_DEFINITION = re.compile(r"^def (\w+)\(([^)]*)\)", re.MULTILINE)
+_HAS_CALL = pl.col("call").fill_null("").str.strip_chars() != ""
 
 
 @dataclass(frozen=True)
 class ProblemBrief:
+    course: Course
     name: str
     statement: str
     language: Language
@@ -37,15 +45,31 @@ class ProblemBrief:
     columns: tuple[str, str]
     """The columns of `tests` that hold an input and its answer."""
     is_code: bool
+    """Whether an input is a call or an argument list, and not standard input."""
     answers: dict[str, str]
     """The present tests' inputs as the course has them, and their answers."""
+    tested: list[Node]
+    """The inputs of the shortest tests."""
     examples: list[Node]
-    tested: int
-    """How many of the examples are tests. The rest are other calls that the statement suggests."""
+    """Those, and other calls that the statement suggests."""
 
     @property
     def inputs(self) -> list[str]:
-        return [self.written(tree) for tree in self.examples[: self.tested]]
+        return list(map(self.written, self.tested))
+
+    @property
+    def test_names(self) -> set[str]:
+        return set(self.course.tests.filter(problem=self.name)["test"])
+
+    @property
+    def key(self) -> str:
+        """A digest of all of the course that decides what a search finds."""
+        tables = [
+            table.filter(problem=self.name).rows()
+            for table in (self.course.problems, self.course.tests)
+        ]
+        testers = [tester.key for tester in self.testers.values()]
+        return digest(repr(tables), testers, sorted(self.accepted.items()))
 
     def written(self, tree: Node) -> str:
         """Standard input ends in a newline if that of some test does."""
@@ -53,108 +77,151 @@ class ProblemBrief:
             return str(tree)
         return str(tree).removesuffix("\n")
 
+    def uncaught_attempts(
+        self, reference: Panelist, mistakes: ClassMistakes | None
+    ) -> list[Panelist]:
+        """The simulated attempts, made from a right program, that pass the present tests.
+
+        The likeliest comes first.
+        """
+        own = self.course.problems.filter(problem=self.name).with_columns(
+            solution=pl.lit(reference.code), language=pl.lit(reference.language)
+        )
+        course = replace(self.course, problems=self.course.problems.update(own, on="problem"))
+        uncaught = (
+            simulated_attempts(course, self.name, mistakes)
+            .filter(pl.col("failed").list.len() == 0)
+            .sort("weight", descending=True, maintain_order=True)
+            .select("code", "heading", pl.col("weight") / pl.max("weight"))
+        )
+        return [
+            Panelist(code, reference.language, heading, likelihood)
+            for code, heading, likelihood in uncaught.rows()
+        ]
+
 
 def read_problem(course: Course, name: str) -> ProblemBrief:
     """Raises a UserError that says why, if no tests can be suggested for it."""
     row = course.problems.filter(problem=name).row(0, named=True)
-    columns, tests = _example_tests(course, row)
-    is_code = columns[0] == "call" or bool(row["entry"])
-    accepted = _accepted(course, name)
-    solution = _solution(course, name)
-    languages = Counter(member.language for member in accepted)
+    if re.search("contains|regex", row["comparison"] or "", re.IGNORECASE):
+        raise UserError(
+            f"The tests of '{name}' look for a part of the output, and passcast cannot tell which "
+            "part a new test should look for."
+        )
+    accepted, solution = _accepted(course, name), _solution(course, name)
     if not solution and len(accepted) < FEWEST_VOTERS:
         raise UserError(
             f"Problem '{name}' needs a solution, or {FEWEST_VOTERS} different accepted programs, "
             "to decide the right answers."
         )
+    languages = Counter(program.language for program in accepted)
     language = solution.language if solution else languages.most_common(1)[0][0]
-    if is_code:
-        accepted = {member: ids for member, ids in accepted.items() if member.language == language}
 
-    # A Tester gives new inputs the form of its first test.
-    others = course.tests.join(tests, on=["problem", "test"], how="anti", maintain_order="left")
-    course = replace(course, tests=pl.concat([tests, others]))
-    used = dict.fromkeys([language, *(member.language for member in accepted)])
-    testers = {each: Tester(course, name, each) for each in used}
-    if solution and (failure := testers[language].first_failures([solution.code])[0]):
+    with_rows = course
+    columns, tests = _commonest_form(course, name)
+    if tests.is_empty() and row["test_files"]:
+        right = solution or next(program for program in accepted if program.language == language)
+        with_rows = with_example_tests(course, name, right.code, language)
+        columns, tests = _commonest_form(with_rows, name)
+    if tests[columns[0]].is_null().all():
+        raise UserError(_why_there_is_no_start(row))
+    is_code = columns[0] == "call" or bool(row["entry"])
+    if is_code:
+        accepted = {
+            program: ids for program, ids in accepted.items() if program.language == language
+        }
+
+    if solution and (failure := Tester(course, name, language).first_failures([solution.code])[0]):
         fault = f"The solution of '{name}' fails test '{failure.test}'."
         if len(accepted) < FEWEST_VOTERS:
             raise UserError(f"{fault} Mend one of them.")
         log.warning("%s The accepted programs decide the answers instead.", fault)
         solution = None
 
+    shaped = _led_by(with_rows, tests, row)
+    used = dict.fromkeys([language, *(program.language for program in accepted)])
     answers: dict[str, str] = dict(tests.select(pl.col(*columns).fill_null("")).rows())
     texts = sorted(answers, key=len)[:MOST_EXAMPLES]
-    statement = row["statement"] or ""
-    examples = read_lines(texts) if not is_code else [read_code(text) for text in texts]
+    tested = [read_code(text) for text in texts] if is_code else read_lines(texts)
     if is_code and language == "python":
-        values = _values_in(row["setup"] or "")
-        examples = [_spelled_out(tree, values) for tree in examples]
-    if columns[0] == "call":
-        names = {match[1] for text in texts if (match := re.match(r"\s*(\w+)\(", text))}
-        defined = dict(_DEFINITION.findall(solution.code if solution else ""))
-        asked = {
-            function: parameters
-            for function, parameters in defined.items()
-            if function in names or re.search(rf"\b{function}\b", statement)
-        }
-        examples += _calls_in(statement, names | asked.keys())
-        examples += _lent(examples, asked)
+        tested = spelled_out(tested, row["setup"] or "")
+    statement = row["statement"] or ""
+    further = _further_calls(tested, statement, solution) if columns[0] == "call" else []
     return ProblemBrief(
+        course=course,
         name=name,
         statement=statement,
         language=language,
-        testers=testers,
+        testers={each: Tester(shaped, name, each) for each in used},
         solution=solution,
         accepted=accepted,
         columns=columns,
         is_code=is_code,
         answers=answers,
-        examples=examples,
-        tested=len(texts),
+        tested=tested,
+        examples=[*tested, *further],
     )
 
 
-def _example_tests(course: Course, problem: dict[str, Any]) -> tuple[tuple[str, str], pl.DataFrame]:
-    """The tests of the problem's commonest form, and the columns that they fill."""
-    name = problem["problem"]
-    if re.search("contains|regex", problem["comparison"] or "", re.IGNORECASE):
-        raise UserError(
-            f"The tests of '{name}' look for a part of the output, and passcast cannot tell which "
-            "part a new test should look for."
-        )
-    tests = course.tests.filter(pl.col("raises").is_null(), problem=name)
-    has_call = pl.col("call").fill_null("").str.strip_chars() != ""
+def _commonest_form(course: Course, problem: str) -> tuple[tuple[str, str], pl.DataFrame]:
+    """The columns that most of the problem's tests fill, and the short ones among those tests."""
+    tests = course.tests.filter(pl.col("raises").is_null(), problem=problem)
     has_input, expects = pl.col("input").is_not_null(), pl.col("expected").is_not_null()
     prints = ~expects & pl.col("prints").is_not_null()
     forms = {
-        ("input", "expected"): tests.filter(~has_call, expects),
-        ("input", "prints"): tests.filter(~has_call, prints),
-        ("call", "expected"): tests.filter(has_call, ~has_input, expects),
-        ("call", "prints"): tests.filter(has_call, ~has_input, prints),
+        ("input", "expected"): tests.filter(~_HAS_CALL, expects),
+        ("input", "prints"): tests.filter(~_HAS_CALL, prints),
+        ("call", "expected"): tests.filter(_HAS_CALL, ~has_input, expects),
+        ("call", "prints"): tests.filter(_HAS_CALL, ~has_input, prints),
     }
     columns, found = max(forms.items(), key=lambda form: form[1].height)
-    if found.is_empty() and problem["test_files"]:
-        raise UserError(
-            f"The tests of '{name}' are in test files. Those are programs, and have no input that "
-            "passcast could vary. Add one or two rows with a call and its expected value to the "
-            "tests table, and it will start from those."
+    is_short = pl.col(columns[0]).fill_null("").str.len_chars() <= LONGEST_EXAMPLE
+    return columns, found.filter(is_short)
+
+
+def _why_there_is_no_start(problem: dict[str, Any]) -> str:
+    if problem["test_files"]:
+        return (
+            f"The tests of '{problem['problem']}' are in test files, where no call has arguments "
+            "that passcast could vary. Add one or two rows with a call and its expected value to "
+            "the tests table, and it will start from those."
         )
-    found = found.filter(pl.col(columns[0]).fill_null("").str.len_chars() <= LONGEST_EXAMPLE)
-    if found[columns[0]].is_null().all():
-        raise UserError(
-            f"Problem '{name}' has no test to start from. It needs one with an input or a call of "
-            f"at most {LONGEST_EXAMPLE:,} characters, and its expected answer."
-        )
-    return columns, found
+    return (
+        f"Problem '{problem['problem']}' has no test to start from. It needs one with an input or "
+        f"a call of at most {LONGEST_EXAMPLE:,} characters, and its expected answer."
+    )
+
+
+def _led_by(course: Course, tests: pl.DataFrame, problem: dict[str, Any]) -> Course:
+    """The course with these tests first, as a Tester gives new inputs the form of its first test.
+
+    Where the problem has an entry, a Tester would take a new call for that function's arguments.
+    """
+    if problem["entry"] and tests.select(_HAS_CALL.all()).item():
+        without_entry = course.problems.with_columns(entry=pl.lit(None, pl.String))
+        return replace(course, problems=without_entry, tests=tests)
+    others = course.tests.join(tests, on=["problem", "test"], how="anti", maintain_order="left")
+    return replace(course, tests=pl.concat([tests, others]))
+
+
+def _further_calls(tested: list[Node], statement: str, solution: Panelist | None) -> list[Node]:
+    """The statement's examples, and calls of the functions that it names and nothing calls."""
+    called = {match[1] for tree in tested if (match := re.match(r"(\w+)\(", str(tree)))}
+    defined = functions_of(solution.code, solution.language) if solution else {}
+    asked = {
+        function: parameters
+        for function, parameters in defined.items()
+        if function in called or re.search(rf"\b{function}\b", statement)
+    }
+    examples = calls_in(statement, called | asked.keys())
+    return [*examples, *borrowed_calls([*tested, *examples], asked)]
 
 
 def _accepted(course: Course, problem: str) -> dict[Panelist, list[str]]:
     rows = course.attempts.filter("passed", problem=problem).drop_nulls("code")
+    rows = with_languages(rows, course).drop_nulls("language")
     accepted: dict[Panelist, list[str]] = {}
-    for code, language, submission in (
-        with_languages(rows, course).drop_nulls("language")["code", "language", "submission"].rows()
-    ):
+    for code, language, submission in rows["code", "language", "submission"].rows():
         accepted.setdefault(Panelist(code, language), []).append(submission)
     return accepted
 
@@ -163,49 +230,3 @@ def _solution(course: Course, problem: str) -> Panelist | None:
     rows = course.problems.filter(problem=problem).select("problem", code="solution")
     code, language = with_languages(rows, course).select("code", "language").row(0)
     return Panelist(code, language) if code and language else None
-
-
-def _group_at(text: str, start: int) -> Node | None:
-    """The call or the list that begins there, if its bracket closes."""
-    found = read_code(text[start : start + LONGEST_EXAMPLE])
-    while isinstance(found, Group) and found.items and not found.opening:
-        found = found.items[0]
-    return found if isinstance(found, Group) and found.opening and found.closing else None
-
-
-def _calls_in(statement: str, names: set[str]) -> list[Node]:
-    """The statement's examples: calls of these functions with nothing but literals."""
-    starts = [match.start() for match in re.finditer(r"\b(\w+)\(", statement) if match[1] in names]
-    calls = [_group_at(statement, start) for start in starts]
-    return [read_code(str(call)) for call in calls if call and _is_literal(call)]
-
-
-def _lent(examples: list[Node], parameters: dict[str, str]) -> list[Node]:
-    """For a function that nothing calls, the arguments of one with the same parameters."""
-    calls = [tree.items[0] for tree in examples if isinstance(tree, Group) and tree.items]
-    named = [(call.opening[:-1], call) for call in calls if isinstance(call, Group)]
-    return [
-        Group((call._replace(opening=f"{untested}("),), separator=", ")
-        for untested in sorted(parameters.keys() - dict(named).keys())
-        for function, call in named
-        if parameters.get(function) == parameters[untested]
-    ]
-
-
-def _values_in(setup: str) -> dict[str, Node]:
-    """The lists that a Python setup gives names to."""
-    found = {match[1]: _group_at(setup, match.end()) for match in _ASSIGNMENT.finditer(setup)}
-    return {name: value for name, value in found.items() if value and _is_literal(value)}
-
-
-def _is_literal(node: Node) -> bool:
-    if isinstance(node, Group):
-        return all(map(_is_literal, node.items))
-    return node.kind != "other" or node.value in ("None", ":", " ")
-
-
-def _spelled_out(node: Node, values: dict[str, Node]) -> Node:
-    """The input with the setup's lists in place of their names, so that they can vary too."""
-    if isinstance(node, Leaf):
-        return values.get(node.value, node) if node.kind == "other" else node
-    return node._replace(items=tuple(_spelled_out(item, values) for item in node.items))

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import count as counting
 
 import polars as pl
+from pydantic import TypeAdapter
 
 from passcast.course import Course
 from passcast.course.ids import known
 from passcast.errors import UserError
 from passcast.grading import grade_missing, sandbox_problem
+from passcast.grading.cache import digest, open_cache
 from passcast.grading.grades import with_ids
 from passcast.progress import log, track
-from passcast.suggestions.panel import Panelist
-from passcast.suggestions.problem import ProblemBrief, read_problem
-from passcast.suggestions.search import EFFORTS, Effort, Findings, InputSearch
-from passcast.terms import counted
+from passcast.repairs import read_mistakes
+from passcast.simulation import ClassMistakes
+from passcast.storage import package_digest
+from passcast.suggestions.effort import effort_for
+from passcast.suggestions.findings import Findings
+from passcast.suggestions.problem import read_problem
+from passcast.suggestions.search import InputSearch
 
 SCHEMA = pl.Schema(
     {
@@ -27,24 +31,29 @@ SCHEMA = pl.Schema(
         **dict.fromkeys(["answer_from", "unlike_tests", "mistakes", "submissions"], pl.String()),
     }
 )
+COUNT = 5
+"""The most tests for one problem, unless the caller says otherwise."""
+
+_FINDINGS = TypeAdapter(Findings)
 
 
 def suggest_tests(
     course: Course,
     problems: Iterable[str] | None = None,
     *,
-    count: int = 5,
+    count: int = COUNT,
     programs: int | None = None,
     seed: int = 0,
 ) -> pl.DataFrame:
     """Up to `count` new tests for each problem, the one that catches most first.
 
     `programs` is the most accepted programs to run for one problem; by default it depends on what
-    they cost to run. A problem that cannot have suggestions is left out, and the log says why.
+    they cost to run. A problem that cannot have suggestions is left out, and the log says why. The
+    log also warns where most accepted programs contradict the solution.
 
     - `problem`, `test`, `input`, `call`, `expected` and `prints` make a row of the tests table.
     - `catches` counts the accepted submissions that fail the test, and `submissions` names them.
-      Where there are no accepted ones, it counts simulated mistakes. `of` says which, of how many.
+      Where there are no accepted ones, it counts simulated attempts. `of` says which, of how many.
     - `new` is how many of those no test above it catches.
     - `agreement` is the share of the different accepted programs that give the expected answer.
     - `answer_from` is `solution` or `vote`.
@@ -63,13 +72,14 @@ def suggest_tests(
     refusals = []
     for name in track(chosen, "Searching problems"):
         try:
-            problem = read_problem(course, name)
-            findings = InputSearch(problem, _effort(problem, programs), count, seed).run()
+            findings = find_tests(course, name, count=count, programs=programs, seed=seed)
         except UserError as error:
             refusals.append(str(error))
             continue
-        log.info("%s", _summary(problem, findings))
-        rows += _rows(problem, findings, set(course.tests.filter(problem=name)["test"]))
+        log.info("Problem '%s': %s", name, findings.summary())
+        if warning := findings.warning():
+            log.warning("%s", warning)
+        rows += _rows(findings)
     if refusals and len(refusals) == len(chosen):
         others = f" Nor can the other {len(refusals) - 1} be searched." if refusals[1:] else ""
         raise UserError(refusals[0] + others)
@@ -78,67 +88,48 @@ def suggest_tests(
     return pl.DataFrame(rows, SCHEMA)
 
 
-def _effort(problem: ProblemBrief, programs: int | None) -> Effort:
-    if "cpp" in problem.testers:
-        effort = EFFORTS["slow builds"]
-    else:
-        effort = EFFORTS["calls" if problem.is_code and problem.language != "c" else "processes"]
-    return replace(effort, programs=programs or effort.programs)
+def find_tests(
+    course: Course,
+    problem: str,
+    mistakes: ClassMistakes | None = None,
+    *,
+    count: int = COUNT,
+    programs: int | None = None,
+    seed: int = 0,
+) -> Findings:
+    """The search for one problem, or what it found when it last ran on the same.
+
+    `mistakes` are the class's, for the simulated attempts. Raises a UserError that says why, if the
+    problem cannot be searched.
+    """
+    brief = read_problem(with_ids(course).where(pl.col("problem") == problem), problem)
+    effort = effort_for(brief)
+    effort = replace(effort, programs=programs or effort.programs)
+    sources = [package_digest(f"passcast.{name}") for name in ("suggestions", "simulation")]
+    key = digest(sources, brief.key, repr((read_mistakes(), mistakes, effort)), count, seed)
+    with open_cache() as cache:
+        if stored := cache.get([key]):
+            return _FINDINGS.validate_json(stored[key])
+        findings = InputSearch(brief, mistakes, effort, count, seed).run()
+        cache.put({key: _FINDINGS.dump_json(findings).decode()})
+    return findings
 
 
-def _submissions(problem: ProblemBrief, members: Iterable[Panelist]) -> list[str]:
-    return [name for member in members for name in problem.accepted.get(member, ())]
-
-
-def _rows(
-    problem: ProblemBrief, findings: Findings, taken: set[str]
-) -> Iterator[dict[str, object]]:
-    total = len(_submissions(problem, findings.accepted))
-    among = f"{total} accepted submissions"
-    if not total:
-        among = f"{len(findings.mistakes)} simulated mistakes"
-    names = (name for number in counting(1) if (name := f"suggested-{number}") not in taken)
+def _rows(findings: Findings) -> Iterator[dict[str, object]]:
+    among = f"{findings.submissions} accepted submissions"
+    if not findings.submissions:
+        among = f"{findings.simulated} simulated attempts"
     earlier: set[str] = set()
-    for suggestion in sorted(
-        findings.suggestions, key=lambda s: (-len(_submissions(problem, s.caught)), -len(s.caught))
-    ):
-        submissions = sorted(_submissions(problem, suggestion.caught))
-        caught = set(submissions) if total else {member.code for member in suggestion.caught}
-        mistakes = dict.fromkeys(member.mistake for member in suggestion.caught if member.mistake)
-        yield {
-            "problem": problem.name,
-            "test": next(names),
-            **dict(zip(problem.columns, (suggestion.input, suggestion.expected), strict=True)),
+    for suggestion, test in zip(findings.suggestions, findings.tests.to_dicts(), strict=True):
+        caught = set(suggestion.submissions if findings.submissions else suggestion.mistakes)
+        yield test | {
             "catches": len(caught),
             "of": among,
             "new": len(caught - earlier),
             "agreement": suggestion.agreement and round(suggestion.agreement, 3),
-            "answer_from": "solution" if problem.solution else "vote",
+            "answer_from": findings.answer_from,
             "unlike_tests": "; ".join(suggestion.novelties) or None,
-            "mistakes": "; ".join(mistakes) or None,
-            "submissions": ";".join(submissions) or None,
+            "mistakes": "; ".join(suggestion.headings) or None,
+            "submissions": ";".join(suggestion.submissions) or None,
         }
         earlier |= caught
-
-
-def _summary(problem: ProblemBrief, findings: Findings) -> str:
-    caught = {member for suggestion in findings.suggestions for member in suggestion.caught}
-    tried, everyone = (len(_submissions(problem, m)) for m in (findings.accepted, problem.accepted))
-    parts = []
-    if tried:
-        parts.append(f"{len(_submissions(problem, caught))} of {tried} accepted submissions")
-    if findings.mistakes:
-        parts.append(
-            f"{len(caught & set(findings.mistakes))} of {len(findings.mistakes)} simulated "
-            "mistakes that pass the present tests"
-        )
-    said = (
-        f"with {counted(len(findings.suggestions), 'new test')}, you catch {', and '.join(parts)}."
-    )
-    if not caught:
-        said = f"{counted(len(findings.suggestions), 'edge case')} that the tests lack."
-    if not findings.suggestions:
-        said = f"no new test, as none of {findings.inputs} inputs catches a program."
-    if tried < everyone:
-        said += f" Left out: {counted(everyone - tried, 'accepted submission')}."
-    return f"Problem '{problem.name}': {said}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
-from passcast.suggestions.grammar import ITEM, Grammar, Part
+from passcast.suggestions.grammar import ITEM, Grammar, Subtree
 from passcast.suggestions.trees import Group, Leaf, Node, kind_of, replaced
 from passcast.syntax import Language, tokens
 
@@ -56,7 +56,7 @@ class Variation:
         for _ in range(changes):
             parts = list(self._grammar.parts(tree))
             # A list changes about as often as its items do, however many they are.
-            by_slot: dict[object, list[Part]] = {}
+            by_slot: dict[object, list[Subtree]] = {}
             for part in filter(self._can_vary, parts):
                 by_slot.setdefault(part.slot, []).append(part)
             if by_slot:
@@ -91,12 +91,12 @@ class Variation:
                 tree = replaced(tree, part.path, group._replace(items=group.items[::-1]))
         return tree
 
-    def _can_vary(self, part: Part) -> bool:
+    def _can_vary(self, part: Subtree) -> bool:
         if isinstance(part.node, Group):
             return self._grammar.is_list(part)
         return part.node.kind != "other" and part.slot not in self._grammar.counts
 
-    def _other(self, part: Part, parts: Sequence[Part]) -> Node:
+    def _other(self, part: Subtree, parts: Sequence[Subtree]) -> Node:
         _, slot, node = part
         seen = self._grammar.seen.get(slot, [node])
         if slot in self._grammar.labels:
@@ -118,7 +118,7 @@ class Variation:
             return node._replace(value=self._decimal(node.value, beside))
         return node._replace(value=self._text(node, like, beside))
 
-    def _items(self, part: Part, group: Group, parts: Sequence[Part]) -> list[Node]:
+    def _items(self, part: Subtree, group: Group, parts: Sequence[Subtree]) -> list[Node]:
         random, slot = self._random, (*part.slot, ITEM)
         items = list(group.items)
         known = self._grammar.seen.get(slot, []) + items

@@ -27,7 +27,9 @@ SLOW_IMPORTS = ("numpy", "pandas")
 """Loaded once for a batch of programs that use them, and so not once a test."""
 
 _RUNNER = ("fork", "python_runner")
-_STATELESS = "math|collections|itertools|functools|heapq|bisect|operator|string|re|copy|random"
+_STATELESS = (
+    "math|collections|itertools|functools|heapq|bisect|operator|string|re|copy|random|typing"
+)
 _CARRIES_OVER = re.compile(
     rf"""\bfrom\s+(?!(?:{_STATELESS})\b)[\w.]+\s+import\b
     | (?:^|[;:])[ \t]*import\s+(?!(?:{_STATELESS})[ \t]*(?:\#.*)?\r?$)
@@ -57,7 +59,7 @@ class Python(Language):
         runner = [HARNESS / "python_runner.py"]
         tests = "\n".join([task.setup, *(case.call or "" for case in task.cases)])
         may_share = not _CARRIES_OVER.search(tests) and not any(case.files for case in task.cases)
-        shares = [may_share and _self_contained(program) for program in programs]
+        shares = [may_share and is_self_contained(program) for program in programs]
         with supervisor(task.environment, harness=runner, preload=["python_runner", *slow]) as box:
             groups = _by_owner(compress(programs, shares))
             shared = (found for group in groups for found in _run_together(box, group, task))
@@ -75,7 +77,7 @@ def _by_owner(programs: Iterable[Program]) -> Iterator[list[str]]:
         yield from ([code] for code in codes) if owner is None else [codes]
 
 
-def _self_contained(program: Program) -> bool:
+def is_self_contained(program: Program) -> bool:
     """Whether one of its tests cannot disturb the next. Other programs never depend on this."""
     alone = not program.data_files and len(program.sources(LONE_NAME)) == 1
     return alone and not _CARRIES_OVER.search(program.code)
