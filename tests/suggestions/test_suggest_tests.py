@@ -5,9 +5,10 @@ import pytest
 
 from passcast import UserError, make_course, read_course, suggest_tests, write_course
 from passcast.course.files import pack_files
-from passcast.grading import list_tests, run_programs, sandbox_problem
+from passcast.grading import Tester, list_tests, run_programs, sandbox_problem
 from passcast.suggestions import TestStore, find_tests, ready_to_paste
 from passcast.suggestions.functions import CallTest, for_junit
+from passcast.suggestions.panel import Panel, Panelist
 
 pytestmark = pytest.mark.skipif(bool(sandbox_problem()), reason="there is no sandbox")
 
@@ -78,12 +79,12 @@ def test_an_input_that_the_solution_refuses_is_no_dispute():
     assert find_tests(course, "p").dispute is None
 
 
-def test_a_random_answer_is_no_test():
-    solution = (
-        "import random\ndef f(n):\n    return n if n > 0 else random.SystemRandom().random()\n"
-    )
-    course = course_of("python", [("3", "3"), ("-1 + 6", "5")], [], entry="f", solution=solution)
-    assert all(eval(text) > 0 for text in suggest_tests(course)["input"])
+def test_an_answer_that_changes_from_run_to_run_is_none():
+    code = "import time\ndef f(n):\n    return n if n > 0 else time.time_ns()\n"
+    tester = Tester(course_of("python", [("3", "3")], [], entry="f"), "p", "python")
+    panel, program = Panel({"python": tester}), Panelist(code, "python")
+    assert panel.steady_answers(program, ["1", "0"]) == ["1", None]
+    assert panel.steady_answers(program, ["0"]) == [None]
 
 
 def test_calls_are_not_taken_for_the_arguments_of_the_entry():
