@@ -12,10 +12,10 @@ import polars as pl
 from pydantic import BaseModel, ValidationError, model_validator
 from safetensors import SafetensorError
 
+from passcast import grading
 from passcast.concepts import learn_concepts, with_learned_concepts
 from passcast.course import Course
 from passcast.errors import UserError
-from passcast.grading import grade_missing
 from passcast.methods.fitted_students import FittedStudents
 from passcast.methods.interface import PROGRAMS, Method
 from passcast.methods.queries import upcoming
@@ -179,7 +179,7 @@ def fit(
     """Fit a method. With `grade`, first run the submissions that have tests but no results."""
     fitted = make_method(method, target, {"seed": seed, "code": code, **(settings or {})})
     if grade:
-        course = grade_missing(course)
+        course = grading.grade_missing(course)
     if course.steps.is_empty():
         raise UserError("The course has no submission with a verdict, a score or results.")
     concepts = learn_concepts(course)

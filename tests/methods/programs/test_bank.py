@@ -3,9 +3,11 @@ from dataclasses import replace
 import polars as pl
 import pytest
 from classroom import TESTS, classroom, course_of, program
+from lessons import program_course
 
 from passcast import UserError
 from passcast.course import make_course
+from passcast.grading import run_programs, sandbox_problem
 from passcast.methods.programs import ProgramBank
 from passcast.methods.programs.outline import outline, signature
 
@@ -60,6 +62,19 @@ def test_the_failing_program_fails_the_tests_at_risk_however_unlikely_a_failure_
 def test_there_is_no_failing_program_where_nobody_has_failed(two_schools):
     course = course_from([("new", "a", LOOP)])
     assert forecast(two_schools, course, "new", "c", 1, column="failing_code") is None
+
+
+@pytest.mark.skipif(bool(sandbox_problem()), reason="needs a sandbox")
+@pytest.mark.parametrize("at_risk", [["neg", "big"], ["pos"]])
+def test_an_untried_problem_gets_the_simulated_attempt_that_fails_as_forecast(two_schools, at_risk):
+    solution = "def f(x):\n    if x < 0:\n        return -x\n    return x\n"
+    course = program_course({"s": [(LOOP, "")]})
+    course = replace(course, problems=course.problems.with_columns(solution=pl.lit(solution)))
+    chances = {None: 0.5} | {test: 0.5 if test in at_risk else 1.0 for test in course.tests["test"]}
+    assert forecast(two_schools, course, "new", "abs", 0, chances) == solution
+    failing = forecast(two_schools, course, "new", "abs", 0, chances, "failing_code")
+    results = run_programs(course, pl.DataFrame({"problem": "abs", "code": failing}))
+    assert results.filter(pl.col("verdict") != "pass")["test"].to_list() == at_risk
 
 
 def test_the_forecast_follows_authors_whose_earlier_work_is_alike(two_schools):

@@ -15,7 +15,7 @@ from passcast.methods.interface import PROGRAMS
 from passcast.methods.programs.habits import Habits, blend, habits_of, restyle
 from passcast.methods.programs.outline import outline
 from passcast.methods.programs.shelf import Chances, Floats, Shelf, ShelvedProgram
-from passcast.methods.programs.sources import ProblemSummary, readable, shelve
+from passcast.methods.programs.sources import ProblemSummary, readable, shelve, simulated_shelf
 from passcast.progress import log, track
 from passcast.syntax import Language, with_languages
 
@@ -45,7 +45,7 @@ class ProgramBank(BaseModel):
     A forecast is one of those programs, chosen by the student's forecast outcomes and by whose
     earlier work theirs resembles, and rewritten in their style. A problem without programs gets
     its solution; else the choice for the most similar problem of the same signature; else an
-    outline.
+    outline. Its failing program is one of its simulated attempts, which needs the solution.
     """
 
     shelves: dict[str, list[Shelf]]
@@ -77,6 +77,7 @@ class ProgramBank(BaseModel):
         steps = course.steps.join(queries, on="student", how="semi", maintain_order="left")
         histories = steps.partition_by("student", as_dict=True)
         stand_in = cache(partial(self._stand_in, course))
+        simulated = cache(partial(simulated_shelf, course))
         programs: list[tuple[str, str | None]] = [("", None)] * queries.height
         for student, rows in track(asked.partition_by("student", as_dict=True).items(), "Programs"):
             history = histories.get(student, steps.clear())
@@ -88,9 +89,13 @@ class ProgramBank(BaseModel):
                 chances = dict(zip(tests or [], probabilities or [], strict=True))
                 if own := self.shelves.get(problem):
                     shelf = next((shelf for shelf in own if shelf.language == latest), own[0])
-                else:  # another problem's tests say nothing of this one's
-                    shelf, chances = stand_in(problem, latest), {None: chances.get(None, np.nan)}
-                programs[query] = self._write(shelf, past, chances)
+                    code, failing = self._write(shelf, past, chances)
+                else:  # the stand-in may be another problem's, whose tests say nothing of these
+                    whole: Chances = {None: chances.get(None, np.nan)}
+                    code, _ = self._write(stand_in(problem, latest), past, whole)
+                    attempts = simulated(problem)
+                    failing = self._write(attempts, past, chances)[1] if attempts else None
+                programs[query] = code, failing
         return pl.DataFrame(programs, PROGRAMS, orient="row")
 
     def _read(self, steps: pl.DataFrame) -> Iterator[_Reading]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from scipy.sparse import csr_array
 
 from passcast.methods.programs.habits import Habits, blend, habits_of, restyle
@@ -38,6 +38,8 @@ class ShelvedProgram(BaseModel):
     """A number that joins one author's programs across problems, and tells nothing else."""
     passed: bool = True
     tests: dict[str, bool] = {}
+    weight: float = Field(default=1.0, exclude=True)
+    """Simulated attempts, which are never saved, are not all equally likely."""
 
 
 class Shelf(BaseModel):
@@ -91,12 +93,15 @@ class Shelf(BaseModel):
         failing = np.flatnonzero([not program.passed for program in self.programs])
         if not failing.size:
             return None
-        weights = np.exp(FAILING_AFFINITY * affinity[failing])
+        priors = np.array([program.weight for program in self.programs])
+        weights = (priors * np.exp(FAILING_AFFINITY * affinity))[failing]
         similarity = self._similarity[np.ix_(failing, failing)] @ weights / weights.sum()
-        worth = similarity + self._agreement_given_failure(failing, chances)
+        worth = similarity + self._agreement_given_failure(failing, weights, chances)
         return self.programs[int(failing[worth.round(9).argmax()])].code
 
-    def _agreement_given_failure(self, failing: NDArray[np.intp], chances: Chances) -> Floats:
+    def _agreement_given_failure(
+        self, failing: NDArray[np.intp], weights: Floats, chances: Chances
+    ) -> Floats:
         """The weighted share of tests on which each of these programs would match the student's.
 
         P(test fails | submission fails) comes from the forecast, or else from these programs.
@@ -105,7 +110,7 @@ class Shelf(BaseModel):
         passes, fails = outcomes[failing, 1:] == 1, outcomes[failing, 1:] == 0
         chances_of_failing = 1 - np.array([chances.get(item, np.nan) for item in (whole, *tests)])
         risk = chances_of_failing[1:] / chances_of_failing[0].clip(1e-9)
-        risk = np.where(np.isnan(risk), fails.mean(axis=0), risk.clip(0, 1))
+        risk = np.where(np.isnan(risk), weights @ fails / weights.sum(), risk.clip(0, 1))
         worth = FAILED_TEST_WEIGHT * (fails @ risk) + passes @ (1 - risk)
         return np.asarray(worth / max(len(tests), 1))
 

@@ -77,6 +77,21 @@ def shelve(course: Course) -> dict[str, list[Shelf]]:
     return dict(shelves)
 
 
+def simulated_shelf(course: Course, problem: str) -> Shelf | None:
+    """The problem's simulated attempts that fail a test; None if there are none."""
+    from passcast.simulation import simulated_attempts  # slow to load, and seldom needed
+
+    attempts = simulated_attempts(course, problem).filter(pl.col("failed").list.len() > 0)
+    attempts = with_languages(attempts.with_columns(problem=pl.lit(problem)), course)
+    tests = course.tests.filter(problem=problem)["test"].to_list()
+    programs = []
+    for text, language, weight, failed in attempts["code", "language", "weight", "failed"].rows():
+        if code := readable(text, language):
+            outcomes = {test: test not in failed for test in tests}
+            programs.append(ShelvedProgram(code=code, passed=False, tests=outcomes, weight=weight))
+    return Shelf(language=attempts["language"][0], programs=programs) if programs else None
+
+
 def _first_programs(course: Course) -> pl.DataFrame:
     steps = course.steps.filter(
         pl.col("code").is_not_null(), ~pl.col("revisit"), pl.col("verdict") != "compile_error"
