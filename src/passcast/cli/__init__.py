@@ -19,7 +19,7 @@ AUDIENCES = {
     "For teachers, each week": ["demo", "import", "report", "feedback"],
     "For teachers, in more depth": [
         *("grade", "repair", "hint", "audit", "suggest-tests", "warn"),
-        *("mastery", "recommend", "graph"),
+        *("forecast-bugs", "mastery", "recommend", "graph"),
     ],
     "For judges and scripts": ["fit", "predict", "serve", "snapshot"],
     "For researchers": [

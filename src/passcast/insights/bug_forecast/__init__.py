@@ -1,0 +1,28 @@
+"""The named bugs that a student's first submission may have. See docs/bug-forecasts.md.
+
+- `failures` gathers the failing first programs, and their named bugs.
+- `chances` turns those into the class's chance of each bug, and then into each student's.
+- `backtest` checks whether a student's own past improves on the class's ranking.
+- `tables` does all this for a course.
+"""
+
+from passcast.insights.bug_forecast.backtest import backtest, beats_the_class
+from passcast.insights.bug_forecast.chances import (
+    class_chances,
+    likeliest,
+    personal_chances,
+    simulated_bugs,
+)
+from passcast.insights.bug_forecast.failures import Failures
+from passcast.insights.bug_forecast.tables import forecast_bugs
+
+__all__ = [
+    "Failures",
+    "backtest",
+    "beats_the_class",
+    "class_chances",
+    "forecast_bugs",
+    "likeliest",
+    "personal_chances",
+    "simulated_bugs",
+]

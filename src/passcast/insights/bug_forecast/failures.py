@@ -1,0 +1,43 @@
+"""The failing first programs that a bug forecast learns from."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from passcast.course import Course
+from passcast.insights.diagnoses import first_programs
+
+UNNAMED = ("rewrite", "unclear")
+BUG = ["key", "heading", "category"]
+
+
+@dataclass(frozen=True)
+class Failures:
+    programs: pl.DataFrame
+    """student, problem and step, for each failing first program, with or without a named bug."""
+    bugs: pl.DataFrame
+    """The same columns with those of `BUG`, once for each named bug of a program."""
+
+    @classmethod
+    def of(cls, course: Course, diagnoses: pl.DataFrame) -> "Failures":
+        """The course's failures on the problems that `diagnoses` has repairs for.
+
+        A bug is looked up by its program's code, so the diagnoses may be of a larger course, and
+        tell nothing of work that this one lacks.
+        """
+        repaired = diagnoses.filter(pl.col("category") != "symptom")
+        named = repaired.filter(~pl.col("category").is_in(UNNAMED)).unique(
+            ["problem", "code", "key"], keep="first", maintain_order=True
+        )
+        failing = first_programs(course.attempts).filter(
+            ~pl.col("passed"), pl.col("problem").is_in(repaired["problem"].implode())
+        )
+        bugs = failing.join(
+            named.select("problem", "code", *BUG), on=["problem", "code"], maintain_order="left"
+        )
+        program = ["student", "problem", "step"]
+        return cls(failing.select(program), bugs.select(*program, *BUG))
+
+    def where(self, condition: pl.Expr) -> "Failures":
+        """Those that meet a condition on student, problem or step."""
+        return Failures(self.programs.filter(condition), self.bugs.filter(condition))

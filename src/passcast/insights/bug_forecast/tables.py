@@ -1,0 +1,90 @@
+"""The bug forecast for a course."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from passcast.course import Course
+from passcast.course.ids import known
+from passcast.errors import UserError
+from passcast.grading import grade_missing, sandbox_problem
+from passcast.insights.bug_forecast.chances import (
+    class_chances,
+    likeliest,
+    personal_chances,
+    simulated_bugs,
+)
+from passcast.insights.bug_forecast.failures import Failures
+from passcast.insights.diagnoses import bugs_in, first_programs
+from passcast.methods import Model, fit
+from passcast.methods.queries import MOST_PAIRS, upcoming
+from passcast.progress import log
+from passcast.terms import counted
+
+PAIR = ["student", "problem"]
+
+
+def forecast_bugs(
+    course: Course,
+    problems: Iterable[str] | None = None,
+    *,
+    students: Iterable[str] | None = None,
+    model: Model | None = None,
+    most: int | None = None,
+) -> pl.DataFrame:
+    """The chance of each named bug, for each student and each problem that they have not begun.
+
+    Returns student, problem, key, heading and these columns, with the likeliest bugs first:
+
+    - `probability`: that their first submission has the bug, given that it fails;
+    - `class_probability`: the same for a student of whom nothing is known;
+    - `overall`: `probability` times their chance of failing, by `model` or else a fit of `auto`;
+    - `made_before`: on how many problems their first program had the bug.
+
+    `most` keeps so many bugs for each student and problem. It needs a sandbox.
+    """
+    asked = known(course, "problem", problems)
+    chosen = known(course, "student", students)
+    if most is not None and most < 1:
+        raise UserError("Ask for at least 1 bug for each student and problem.")
+    if model and not (model := model.for_target("first")):
+        raise UserError("The model must forecast first submissions; fit it with --target first.")
+    if obstacle := sandbox_problem():
+        raise UserError(obstacle)
+    course = grade_missing(course)
+    pairs = upcoming(course, chosen, asked, per_test=False)
+    queries = pairs.join(course.steps, on=PAIR, how="anti", maintain_order="left")
+    if problems is not None and (begun := pairs.height - queries.height):
+        log.info("Left out %s already made.", counted(begun, "first submission"))
+    if queries.is_empty():
+        raise UserError("These students have begun all these problems, so nothing is to come.")
+
+    failures = Failures.of(course, bugs_in(course, first_programs(course.attempts)))
+    coming = queries["problem"].unique(maintain_order=True)
+    simulated = simulated_bugs(course, failures, coming)
+    chances = class_chances(failures, [*coming, *failures.programs["problem"]], simulated)
+    _check_size(queries, chances)
+    failing = (model or fit(course, grade=False)).forecast(course, queries)
+    bugs = personal_chances(chances, failures, failing.with_row_index("query"))
+    return likeliest(bugs, "personal", most or bugs.height, ["query"]).select(
+        *PAIR,
+        "key",
+        "heading",
+        probability="personal",
+        class_probability="chance",
+        overall=pl.col("personal") * (1 - pl.col("probability")),
+        made_before=pl.col("made").cast(pl.Int64),
+    )
+
+
+def _check_size(queries: pl.DataFrame, chances: pl.DataFrame) -> None:
+    rows = queries.join(chances.group_by("problem").len(), on="problem")["len"].cast(pl.Int64).sum()
+    if not rows:
+        raise UserError(
+            "There are no named bugs to forecast. That takes tests that passcast can run, and "
+            "either the code of failing submissions or the problem's solution."
+        )
+    if rows > MOST_PAIRS:
+        raise UserError(
+            f"That is more than {MOST_PAIRS:,} forecasts. Choose some with --student or --problem."
+        )
