@@ -67,7 +67,7 @@ def test_failing_only_on_the_empty_list_is_named_so(classroom):
     assert bug == "an empty list or other sequence is not handled"
 
 
-def test_a_near_rewrite_does_not_pose_as_a_specific_mistake(classroom):
+def test_a_near_rewrite_is_named_by_what_it_does_and_not_by_its_edits(classroom):
     other = (
         "def total(v):\n  d = {}\n  for k in range(len(v) - 1):\n    d[str(k)] = v[k] * v[k + 1]\n"
         "  while len(d) > 1:\n    d.popitem()\n    v = sorted(v, reverse=True)[0][0]\n"
@@ -75,7 +75,8 @@ def test_a_near_rewrite_does_not_pose_as_a_specific_mistake(classroom):
     )
     course = classroom("python", TOTALS, failing(other), entry="total", solution=TOTAL)
     [row] = passcast.repair(course).to_dicts()
-    assert [bug["category"] for bug in row["bugs"]] == ["rewrite"]
+    assert set(keys(row)) == {"number-as-list", "extreme-of-nothing"}
+    assert all(bug["rewrites"] for bug in row["bugs"])
 
 
 def test_java_names_both_of_tiktocs_bugs_and_mends_what_does_not_compile(classroom):
@@ -134,7 +135,7 @@ def test_c_is_mended_for_a_strict_compiler_and_for_its_output(classroom):
         (right.replace("&n", "n"), right, [("compile-format", 5)]),
         (right.replace("  return 0;\n", ""), right, [("compile-missing-return", 8)]),
         (right.replace("int n;", "int n, m;"), right, [("compile-unused", 3)]),
-        (right.partition("\n")[2], right, [("compile-undeclared-function", 1)]),
+        (right.partition("\n")[2], right, [("compile-undeclared-function", 4)]),
         (
             right.replace("n;", "n; // count", 1),
             right.replace("n;", "n; /* count */", 1),

@@ -11,9 +11,8 @@ from passcast.course import Course
 from passcast.course.ids import known
 from passcast.grading import grade_missing, run_programs
 from passcast.insights.diagnoses import bugs_in, diagnose
+from passcast.repairs import UNNAMED
 
-WEIGHTS = {"change": 0.5, "rewrite": 0.25}
-"""In a ranking, a group that names no mistake counts for less than one of its size that does."""
 UNWRITTEN = ("stub", "rewrite")
 """For these categories no line is at fault, and the repair is nearly a whole solution."""
 TEACHABLE = ["mistake", "format", "compile"]
@@ -78,14 +77,16 @@ def forecast_bugs(course: Course, forecasts: pl.DataFrame, most: int | None = 5)
 
 
 def grouped(course: Course, diagnoses: pl.DataFrame, most: int | None) -> list[BugGroup]:
-    """The groups in the rows of `diagnose`, by problem in the course's order and then by rank."""
-    weight = pl.col("category").replace_strict(WEIGHTS, default=1.0)
+    """The groups in the rows of `diagnose`, by problem in the course's order and then by rank.
+
+    A heading that names no mistake makes no group, as its programs may have nothing in common.
+    """
     code = pl.col("code")
     plainest_first = [code.is_null(), pl.col("bugs"), pl.col("size"), code.str.len_chars()]
     by_problem = (
         diagnoses.with_columns(members=pl.len().over("problem", "key"))
-        .filter(pl.col("members") > 1)
-        .sort(-weight * pl.col("members"), "key", *plainest_first, "student", nulls_last=True)
+        .filter(pl.col("members") > 1, ~pl.col("category").is_in(UNNAMED))
+        .sort(-pl.col("members").cast(pl.Int64), "key", *plainest_first, "student", nulls_last=True)
         .partition_by("problem", as_dict=True)
     )
     groups = []

@@ -115,7 +115,7 @@ class HintBook:
         """A change may not bring in a classmate's name, or a value that only hidden tests have."""
         if not (repair["code"] and repair["bugs"]):
             return False
-        if any(bug["category"] in UNWRITTEN for bug in repair["bugs"]):
+        if any(bug["rewrites"] for bug in repair["bugs"]):
             return False
         tests = self.course.tests.filter(problem=attempt["problem"])
         statement = self.course.problems.filter(problem=attempt["problem"])["statement"]

@@ -10,7 +10,7 @@
 
 from passcast.repairs.changes import Change
 from passcast.repairs.inputs import varied_inputs
-from passcast.repairs.mistakes import Mistake, read_mistakes
+from passcast.repairs.mistakes import UNNAMED, Mistake, read_mistakes
 from passcast.repairs.mutations import with_mistake
 from passcast.repairs.repairer import BUDGET, QUICK_BUDGET, Repairer
 from passcast.repairs.results import Bug, Repair
@@ -19,6 +19,7 @@ from passcast.repairs.tables import repair, repair_programs
 __all__ = [
     "BUDGET",
     "QUICK_BUDGET",
+    "UNNAMED",
     "Bug",
     "Change",
     "Mistake",

@@ -5,11 +5,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from passcast.repairs.diagnostics import Diagnostic, diagnostics
+from passcast.repairs.findings import Finding
 from passcast.repairs.judge import Outcome
 from passcast.repairs.lines import bug_of, line_map, on_original
 from passcast.repairs.mends import Mender
 from passcast.repairs.mistakes import Mistakes
-from passcast.repairs.naming import Finding
 from passcast.repairs.program import ParsedProgram
 from passcast.repairs.results import Bug
 from passcast.repairs.trials import CandidateBatch, Trials
@@ -41,9 +41,11 @@ def mend(
         for code in islice(mends, min(MENDS_PER_ERROR, budget + 1 - len(tried))):
             tried.add(code)
             [new] = yield CandidateBatch([code])
-            if new.compiles or _is_progress(errors, _errors(new, code), program.code, code):
+            left = [] if new.compiles else _errors(new, code)
+            if _is_progress(errors, left, program.code, code):
+                mended = [alike[0], *(e for e in alike if all(e.text != o.text for o in left))]
                 bug = bug_of(findings[0], program.code, code)
-                bugs.append(_at_error(bug, errors[0], original.code, program.code))
+                bugs.append(_at_errors(bug, mended, original.code, program.code))
                 program, outcome = ParsedProgram(code, program.language, program.fixed), new
                 break
         else:
@@ -68,10 +70,10 @@ def with_error(bugs: list[Bug], mended: Mended, mistakes: Mistakes) -> list[Bug]
     return [named, *bugs]
 
 
-def _at_error(bug: Bug, error: Diagnostic, original: str, code: str) -> Bug:
-    """The bug with the compiler's line first, where the mend changes that line."""
-    lines = sorted(bug.lines, key=lambda line: line != error.line)
-    return on_original(replace(bug, lines=tuple(lines)), original, code)
+def _at_errors(bug: Bug, errors: list[Diagnostic], original: str, code: str) -> Bug:
+    """The bug on the compiler's lines, as its mend may add code far from them."""
+    lines = tuple(dict.fromkeys(error.line for error in errors))
+    return on_original(replace(bug, lines=lines), original, code)
 
 
 def _errors(outcome: Outcome, code: str) -> list[Diagnostic]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from passcast.repairs.changes import PRINTERS, Place, places_of
 from passcast.repairs.diff import is_docstring
 from passcast.repairs.edits import Edit
+from passcast.repairs.inputs import is_number
 from passcast.repairs.program import (
     CLOSE,
     FUNCTIONS,
@@ -21,6 +22,7 @@ from passcast.repairs.program import (
 LONGEST_QUOTED = 6
 """The most tokens that a heading quotes."""
 _AND, _OR = {"&&", "and"}, {"||", "or"}
+_STEP_TO_OTHER_SIDE = {"<": 1, "<=": -1, ">": -1, ">=": 1}
 _PLACES: dict[Place, str] = {
     "index": "an index",
     "loop": "a loop's condition or range",
@@ -55,6 +57,10 @@ def shape_of(program: ParsedProgram, edits: Sequence[Edit]) -> str | None:
             return "wrong-variable"
         if all(_is_undefined(program, token) for token in old):
             return "undefined-name"
+        if all(map(is_number, [*old_words, *new_words])) and "condition" in places_of(
+            program, node
+        ):
+            return _wrong_limit(program, old, new)
     function = node.enclosing(*FUNCTIONS)
     is_name = function and node.enclosing("block") not in function.children and len(new_words) == 1
     if function and is_name and old_words == [program.function_name(function)]:
@@ -147,6 +153,15 @@ def _is_undefined(program: ParsedProgram, token: Token) -> bool:
     is_imported = re.search(rf"\bimport\b.*(\*|\b{re.escape(token.text)}\b)", program.code)
     is_known = token.text in {*program.fixed, *program.functions} or hasattr(builtins, token.text)
     return is_name and before != "." and after != "=" and not is_known and not is_imported
+
+
+def _wrong_limit(program: ParsedProgram, old: Sequence[Token], new: Sequence[Token]) -> str | None:
+    """Where numbers change that something is compared with. `n < 5` for `n < 6` is `n <= 5`."""
+    signs = [program.tokens[token.index - 1].text for token in old]
+    if not set(signs) <= {*_STEP_TO_OTHER_SIDE, "==", "!="} or len(old) != len(new):
+        return None
+    steps = [float(two.text) - float(one.text) for one, two in zip(old, new, strict=True)]
+    return "boundary" if steps == [*map(_STEP_TO_OTHER_SIDE.get, signs)] else "wrong-limit"
 
 
 def _addition(program: ParsedProgram, edits: Sequence[Edit], new: Sequence[Token]) -> str | None:

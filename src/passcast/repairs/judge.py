@@ -25,8 +25,6 @@ VOTERS = 12
 AGREEMENT = 0.8
 """The share of them that must give one answer."""
 FEWEST_FOR_CONSENSUS = 4
-FEWEST_OF_A_KIND = 3
-"""How many tests a program must pass before it is said to fail only on one kind of input."""
 NO_ANSWER = (None, "", "None")
 PROBE = "probe\t"
 """The start of a probe's id."""
@@ -36,6 +34,8 @@ class Outcome(NamedTuple):
     progress: int
     """How many tests passed before the first failure."""
     failure: Result | None
+    failures: tuple[Result, ...] = ()
+    """All of them, where every test was run."""
 
     @property
     def agrees(self) -> bool:
@@ -54,14 +54,6 @@ class Outcome(NamedTuple):
     @property
     def compiles(self) -> bool:
         return self.failure is None or self.failure.verdict != "compile_error"
-
-
-class InputKind(NamedTuple):
-    """A program has the mistake if it fails one of `members`, but none of `others`."""
-
-    mistake: str
-    members: frozenset[str]
-    others: tuple[str, ...]
 
 
 class Judge:
@@ -86,7 +78,9 @@ class Judge:
         ordered: dict[str, str] = {}
         if given and accepted and not problem["checker"]:
             probes, ordered = self._find_probes(list(given.values()), _spread_out(accepted))
-        self.kinds: list[InputKind] = []
+        self.entry = problem["entry"].strip() if self.column == "input" and self.is_code else None
+        self.sorted_tests: set[str] = set()
+        """The tests with their values sorted, in a problem where their order does not matter."""
         tests = list(self.tester.tests)
         if probes or ordered:
             answers = probes | ordered
@@ -97,36 +91,30 @@ class Judge:
             self.tester = Tester(course, problem["problem"], language)
             given |= {name: text for text, name in ids.items()}
             tests += ids.values()
-            if ordered:
-                sorted_ids = tuple(ids[text] for text in ordered)
-                members = frozenset(tests) - frozenset(sorted_ids)
-                self.kinds.append(InputKind("unordered-input", members, sorted_ids))
+            self.sorted_tests = {ids[text] for text in ordered}
+        self.inputs: dict[str, str] = given
         self.expected: dict[str, str | None] = dict(course.tests.select("test", "expected").rows())
         self.positions = {test: position for position, test in enumerate(tests)}
         self.has_probes = bool(probes)
-        self.kinds = [*self._kinds_of(given, tests), *self.kinds]
 
-    def outcomes(
-        self, owners: Mapping[str, int], tests: Sequence[str] | None, data_files: str | None
-    ) -> list[Outcome]:
+    def outcomes(self, owners: Mapping[str, int], data_files: str | None) -> list[Outcome]:
         """The outcome of each program. Those with one number are variants of one submission."""
         failures = self.tester.first_failures(
-            list(owners), tests, data_files, owners=list(owners.values())
+            list(owners), None, data_files, owners=list(owners.values())
         )
-        return [
-            Outcome(
-                self.positions.get(failure.test, 0) if failure else len(self.positions), failure
-            )
-            for failure in failures
-        ]
+        return [Outcome(self._progress(failure), failure) for failure in failures]
 
-    def differs_in_spacing(self, outcome: Outcome) -> bool:
-        """Whether the program printed the right words, and failed by its white space alone."""
-        failure = outcome.failure
-        if self.is_code or failure is None or failure.verdict != "wrong":
-            return False
-        words = (self.expected.get(failure.test) or "").split()
-        return bool(words) and (failure.actual or "").split() == words
+    def whole_outcomes(self, owners: Mapping[str, int], data_files: str | None) -> list[Outcome]:
+        """The same, with every failure."""
+        outcomes = []
+        for results in self.tester.results(list(owners), data_files, owners=list(owners.values())):
+            failures = tuple(result for result in results if result.verdict != "pass")
+            first = failures[0] if failures else None
+            outcomes.append(Outcome(self._progress(first), first, failures))
+        return outcomes
+
+    def _progress(self, failure: Result | None) -> int:
+        return self.positions.get(failure.test, 0) if failure else len(self.positions)
 
     def _find_probes(
         self, given: list[str], voters: Sequence[str]
@@ -158,19 +146,6 @@ class Judge:
             {text: answers[text] for text in in_turn[: self.wanted]},
             {text: answers[text] for text in ordered} if is_symmetric else {},
         )
-
-    def _kinds_of(self, given: dict[str, str], tests: list[str]) -> list[InputKind]:
-        members: dict[str, set[str]] = {}
-        for test, text in given.items():
-            if empty := inputs.emptiness(text, self.is_code):
-                members.setdefault(f"empty-{empty}", set()).add(test)
-            elif inputs.has_negative(text, self.is_code) and self.has_probes:
-                members.setdefault("negative-input", set()).add(test)
-        return [
-            InputKind(key, frozenset(own), tuple(test for test in tests if test not in own))
-            for key, own in sorted(members.items())
-            if len(tests) - len(own) >= FEWEST_OF_A_KIND
-        ]
 
 
 def _spread_out(accepted: Sequence[str]) -> Sequence[str]:

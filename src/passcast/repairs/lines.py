@@ -6,7 +6,7 @@ from dataclasses import replace
 from rapidfuzz.distance import Levenshtein
 
 from passcast.repairs.changes import Change
-from passcast.repairs.naming import Finding
+from passcast.repairs.findings import Finding
 from passcast.repairs.results import Bug
 
 
@@ -24,6 +24,7 @@ def bug_of(finding: Finding, wrong: str, right: str, change: Change | None = Non
             lines += changed or [next(following, last_line)]
             before += old[first:last]
             after += new[new_first:new_last]
+    lines = [line for line in finding.lines if line in lines] or lines
     return Bug(
         finding.key,
         finding.heading,

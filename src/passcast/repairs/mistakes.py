@@ -15,8 +15,9 @@ from passcast.errors import UserError
 from passcast.repairs.changes import Change, Place
 from passcast.syntax import Language
 
-Category = Literal["mistake", "change", "format", "compile", "stub", "rewrite"]
-InputKind = Literal["empty", "unordered", "negative"]
+Category = Literal["mistake", "format", "compile", "stub", "change", "case", "unclear", "rewrite"]
+UNNAMED = ("unclear", "rewrite")
+"""The categories whose headings name no mistake. Programs with one such key may share nothing."""
 
 
 class Mistake(BaseModel):
@@ -43,6 +44,8 @@ class Mistake(BaseModel):
     """Without `removes`: words, none of which the program has, and one of which it gains."""
     error: re.Pattern[str] | None = None
     """What the compiler says."""
+    crash: re.Pattern[str] | None = None
+    """What a test that ends in an error says."""
 
     @model_validator(mode="after")
     def _check_patterns(self) -> "Mistake":
@@ -72,6 +75,9 @@ class Mistakes:
 
     def for_error(self, message: str) -> Mistake | None:
         return next((e for e in self.entries if e.error and e.error.search(message)), None)
+
+    def for_crash(self, message: str) -> Mistake | None:
+        return next((e for e in self.entries if e.crash and e.crash.search(message)), None)
 
 
 def read_mistakes(path: Path | str | None = None) -> tuple[Mistake, ...]:

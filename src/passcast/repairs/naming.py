@@ -1,278 +1,268 @@
 """From the edits of a repair to the mistakes that they mend.
 
-A name must be true of the program. So an edit gets a name from the catalogue only where it stands
-on its own; among other changes to the same loop or branch, it may be no more than a donor's style.
+A name must be true of the program, and an edit of a large repair may be no more than the style of
+the program that it was taken from. So a repair is named by its edits only where they are few and
+plain. Otherwise the names come from edits that help on their own, from signs in the code, and from
+what the program does when it is run.
 """
 
-import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 
-from passcast.repairs.descriptions import describe, is_stub, shape_of
-from passcast.repairs.edits import Edit, by_statement, cost_of, symbols_after
-from passcast.repairs.judge import InputKind, Judge
-from passcast.repairs.mistakes import Category, Mistake, Mistakes
-from passcast.repairs.program import FUNCTIONS, LOOPS, START, Node, ParsedProgram
+from passcast.grading import Result
+from passcast.repairs.behaviour import Behaviour
+from passcast.repairs.changes import learned_change
+from passcast.repairs.descriptions import is_stub
+from passcast.repairs.edits import Edit, by_statement, cost_of
+from passcast.repairs.findings import Finding, edits_of
+from passcast.repairs.judge import Judge
+from passcast.repairs.lines import bug_of, line_map
+from passcast.repairs.mistakes import Mistakes
+from passcast.repairs.program import FUNCTIONS, LOOPS, Node, ParsedProgram
+from passcast.repairs.results import Bug
 from passcast.repairs.search import Search
+from passcast.repairs.shapes import findings_by_shape
+from passcast.repairs.signs import signs_in
 from passcast.repairs.trials import CandidateBatch, Trials
 
-MOST_BUGS = 3
-"""With more kinds of mistake than this in one function, its repair is a rewrite."""
+MOST_ACCEPTED = 30
+"""How many passing programs show what is usual in a problem."""
+RARE = 0.15
+"""What fewer than this share of them do is unusual, and what all but this share do is needed."""
+MOST_SIGNS = 2
+MOST_CONFIRMED = 3
+"""How many edits of one repair are run on their own."""
 REWRITTEN_SHARE = 0.5
-"""So it is where unnamed edits change this share of its tokens, and at least `LEAST_REWRITE`."""
+"""A repair is a rewrite where it changes this share of the tokens, and at least `LEAST_REWRITE`."""
 LEAST_REWRITE = 25
+FEWEST_REWRITTEN = 3
+"""A repair of fewer statements is no rewrite, however long they are."""
 LEAST_STUB = 8
 """The cost of a repair above which a function that only returns a variable is a stub."""
 UNFINISHED_SHARE = 0.85
 """A function is unfinished where its repair doubles it, and this share of the change is added."""
 
-VAGUE = {
-    *("missing-case", "missing-check", "condition-too-wide", "condition-too-narrow"),
-    *("needless-check", "initial-value", "wrong-variable"),
-}
-"""Shapes of a repair that say little about its cause."""
-MIRRORS = {"opposite-answer", "wrong-flag"}
-"""Beside another change, these may only undo the way in which a donor turned its condition."""
-
-
-@dataclass
-class Finding:
-    """Edits that are one bug."""
-
-    edits: list[Edit]
-    key: str
-    heading: str
-    category: Category
-    kind: str
-    certain: bool = False
-
-    @classmethod
-    def of(cls, mistake: Mistake, edits: Iterable[Edit]) -> "Finding":
-        certain = mistake.certain or mistake.category == "format"
-        heading = mistake.heading
-        return cls(list(edits), mistake.key, heading, mistake.category, heading, certain)
-
-    @classmethod
-    def of_error(cls, text: str, mistakes: Mistakes) -> "Finding":
-        """A compiler's error. Outside the catalogue, its own words are the heading."""
-        if mistake := mistakes.for_error(text):
-            return cls.of(mistake, [])
-        plain = re.sub(r"[\u2018'].+?[\u2019']|\b\d+\b", "\u2026", re.sub(r" \[-\S+\]$", "", text))
-        heading = f"does not compile: {plain}"
-        return cls([], f"compile: {plain}", heading, "compile", heading)
-
-    @property
-    def is_vague(self) -> bool:
-        return self.category == "change" or self.key in VAGUE
+ONLY_ALONE = {"initial-value", "wrong-variable", "misplaced", "opposite-answer", "wrong-flag"}
+"""Beside another change, these usually just fit the program to it."""
 
 
 class Namer:
-    def __init__(self, search: Search, edits: Sequence[Edit], judge: Judge) -> None:
-        self.search, self.program, self.mistakes = search, search.program, search.mistakes
-        self.edits = sorted(edits, key=lambda edit: edit.first)
-        self.judge = judge
+    """Names the bugs in the repairs of one problem. `accepted` holds its passing programs."""
 
-    def findings(self) -> Trials[list[Finding]]:
-        if self._is_stub(self.program.root, self.edits):
-            return [self._finding("stub", self.edits)]
-        by_function: dict[Node, list[Edit]] = {}
-        for edit in self.edits:
-            holders = [node for node in edit.node.ancestors() if node.kind in FUNCTIONS]
-            by_function.setdefault(holders[-1] if holders else self.program.root, []).append(edit)
+    def __init__(self, judge: Judge, mistakes: Mistakes, accepted: Sequence[ParsedProgram]) -> None:
+        self.mistakes, self.accepted = mistakes, accepted[:MOST_ACCEPTED]
+        self.behaviour = Behaviour(judge, mistakes, self.accepted)
+
+    def bugs(self, search: Search, edits: Sequence[Edit]) -> Trials[list[Bug]]:
+        repair, found = _Repair(search, edits), []
+        if _is_stub(search.program, search.program.root, edits):
+            found = [self._finding("stub", edits)]
+        else:
+            for part, own in repair.parts().items():
+                found += yield from self._of_part(repair, part, own)
+        return [repair.bug(finding) for finding in _merged(_with_helpers(found))]
+
+    def _finding(self, key: str, edits: Iterable[Edit], lines: Iterable[int] = ()) -> Finding:
+        return Finding.of(self.mistakes[key], edits, lines)
+
+    def _of_part(self, repair: "_Repair", part: Node, edits: list[Edit]) -> Trials[list[Finding]]:
         found = []
-        for function, edits in by_function.items():
-            found += yield from self._of_function(function, edits)
-        return _merged(_with_helpers(found))
-
-    def _finding(self, key: str, edits: Iterable[Edit]) -> Finding:
-        return Finding.of(self.mistakes[key], edits)
-
-    def _is_stub(self, node: Node, edits: list[Edit]) -> bool:
-        """`return x` is a stub of a long function, but a fair attempt at `return -x`."""
-        tokens = self.program.tokens[node.first : node.last]
-        uses_variable = any(token.variable and not token.declares for token in tokens)
-        return is_stub(self.program, node) and (not uses_variable or cost_of(edits) > LEAST_STUB)
-
-    def _of_function(self, function: Node, edits: list[Edit]) -> Trials[list[Finding]]:
-        if function.parent and self._is_stub(function, edits):
-            return [self._finding("stub", edits)]
-        moves, rest = self._moves(edits)
-        found = self._by_shape(rest)
-        certain = [finding for finding in found if finding.certain]
+        for function, own in _by_function(repair.program, edits).items():
+            if function.parent and _is_stub(repair.program, function, own):
+                found.append(self._finding("stub", own))
+            else:
+                found += findings_by_shape(repair.program, own, self.mistakes)
+        if any(finding.category == "stub" for finding in found):
+            return [f for f in found if f.certain or f.category in ("stub", "format")]
+        settled = [finding for finding in found if finding.certain]
         doubtful = [finding for finding in found if not finding.certain]
-        vague = _edits_of(finding for finding in doubtful if finding.is_vague)
-        everything = _edits_of([*moves, *doubtful])
-        is_many = len({finding.key for finding in doubtful}) > MOST_BUGS
-        is_unclear = bool(vague) or is_many or len(doubtful) > 2
+        may_be_clearer = self.behaviour.is_on_empty_input(repair.first_failure) or any(
+            finding.key == "format-spacing" for finding in doubtful
+        )
+        if not doubtful or (_are_plain(doubtful) and not may_be_clearer):
+            return found
 
-        kinds = [k for k in self.judge.kinds if is_unclear or k.mistake.startswith("empty")]
-        key = self._by_words(everything) if is_unclear else None
-        if key := key or (yield from self._by_behaviour(everything, kinds, is_unclear)):
-            return [*certain, self._finding(key, everything)]
-        if len(vague) < len(everything) and (
-            key := (yield from self._by_behaviour(vague, kinds, is_unclear))
-        ):
-            named = [finding for finding in doubtful if not finding.is_vague]
-            return [*certain, *moves, *named, self._finding(key, vague)]
-        is_large = cost_of(vague) >= max(LEAST_REWRITE, REWRITTEN_SHARE * function.size)
-        is_one_case = not moves and {finding.key for finding in doubtful} == {"missing-case"}
-        if (is_large and not is_one_case) or is_many:
-            return [*certain, self._finding(self._rewrite(function, everything), everything)]
-        return [*certain, *moves, *self._untangled(doubtful, function)]
+        rest = edits_of(doubtful)
+        failures = yield from repair.failures_without(rest)
+        if empty := self.behaviour.of_empty_input(failures):
+            return [*settled, replace(empty, edits=rest)]
+        if slips := self.behaviour.spacing(failures):
+            return [*settled, *(self._finding(key, rest) for key in slips)]
+        if not _are_plain(doubtful):
+            confirmed = yield from self._confirmed(repair, doubtful, failures)
+            settled += confirmed
+            doubtful = [finding for finding in doubtful if finding not in confirmed]
+        if _are_plain(doubtful):
+            return [*settled, *doubtful]
+        inferred = yield from self._inferred(repair, part, edits_of(doubtful), settled)
+        return [*settled, *(inferred or [self._unnamed(repair.program, part, doubtful)])]
 
-    def _moves(self, edits: list[Edit]) -> tuple[list[Finding], list[Edit]]:
-        """The bugs that take statements from one place to another, and the other edits."""
-        found, rest = [], list(edits)
-        for edit in edits:
-            for other in dict.fromkeys([edit, *rest]):
-                if edit in rest and (key := _kind_of_move(self.program, edit, other)):
-                    found.append(self._finding(key, dict.fromkeys([edit, other])))
-                    rest = [kept for kept in rest if kept not in (edit, other)]
-        return found, rest
+    def _confirmed(
+        self, repair: "_Repair", findings: list[Finding], failures: Sequence[Result]
+    ) -> Trials[list[Finding]]:
+        """The named findings whose edits make the program better without the others'."""
+        named = [
+            finding
+            for finding in findings
+            if finding.category in ("mistake", "format") and finding.key not in ONLY_ALONE
+        ]
+        confirmed = []
+        for finding in named[:MOST_CONFIRMED]:
+            others = edits_of(other for other in findings if other is not finding)
+            remaining = yield from repair.failures_without(others)
+            if self.behaviour.is_better(remaining, failures, finding.category == "format"):
+                confirmed.append(finding)
+        return confirmed
 
-    def _by_shape(self, edits: list[Edit]) -> list[Finding]:
+    def _inferred(
+        self, repair: "_Repair", part: Node, edits: list[Edit], settled: list[Finding]
+    ) -> Trials[list[Finding]]:
+        """What these edits mend, going by the code and by what it does without them."""
+        known = {finding.key for finding in settled}
+        by_code = [f for f in self._by_signs(repair, part, edits) if f.key not in known]
+        by_code = by_code[:MOST_SIGNS] or self._by_words(repair.program, edits)
+        failures = yield from repair.failures_without(edits)
+        by_running = self.behaviour.crashes(failures)
+        if by_code:  # a sign is often the cause of a missing result
+            by_running = [finding for finding in by_running if finding.key != "missing-return"]
+        else:
+            by_running += self.behaviour.wrong_answers(failures)
+        return by_code + [
+            replace(finding, edits=edits, lines=repair.lines_without(edits, finding.lines))
+            for finding in by_running
+        ]
+
+    def _by_signs(self, repair: "_Repair", part: Node, edits: list[Edit]) -> list[Finding]:
         found = []
-        for group in _replacements(by_statement(edits)):
-            if mistake := self._by_pattern(group):
-                found.append(Finding.of(mistake, group))
-                continue
-            singles = [(edit, self._by_pattern([edit])) for edit in group if len(group) > 1]
-            named = [Finding.of(mistake, [edit]) for edit, mistake in singles if mistake]
-            if len(named) < len(group) or len({finding.key for finding in named}) > 1:
-                named = [finding for finding in named if finding.certain]
-            found += named
-            if rest := [edit for edit in group if edit not in _edits_of(named)]:
-                if named and (mistake := self._by_pattern(rest)):
-                    found.append(Finding.of(mistake, rest))
-                else:
-                    heading, kind = describe(self.program, rest)
-                    found.append(Finding(rest, f"change: {heading}", heading, "change", kind))
-        return found
+        for key, nodes in repair.signs.items():
+            own = [node for node in nodes if part in node.ancestors()]
+            is_unusual = self._usual_signs[key] <= RARE * len(self.accepted)
+            if own and is_unusual and len(repair.signs_after.get(key, ())) < len(nodes):
+                lines = (repair.program.line_of(node.first) for node in own)
+                found.append(self._finding(key, edits, lines))
+        is_told = any(finding.key == "only-at-the-ends" for finding in found)
+        return [finding for finding in found if not (is_told and finding.key == "missing-loop")]
 
-    def _by_pattern(self, edits: list[Edit]) -> Mistake | None:
-        """The first mistake that these edits to one statement mend."""
-        program, result = self.program, symbols_after(self.program, edits)
-        statement = edits[0].node.enclosing("statement", "block")
-        shape = shape_of(program, edits)
-        if statement and statement.kind == "statement" and not (shape or "").startswith("format"):
-            bodies = (node.first for node in statement.inner.children if node.kind == "block")
-            end = max(next(bodies, statement.last), *(edit.last for edit in edits)) + 1
-            old = set(program.symbols[statement.first : end])
-            new = set(result[statement.first : end + len(result) - len(program.symbols)])
-            for mistake, change in self.mistakes.changes:
-                may_fit = change.needs <= old and change.brings <= new
-                if may_fit and change.explains(program, statement, result):
-                    return mistake
-        return self.mistakes[shape] if shape else None
-
-    def _by_words(self, edits: list[Edit]) -> str | None:
-        removed = {token.text for edit in edits for token in edit.removed(self.program)}
+    def _by_words(self, program: ParsedProgram, edits: list[Edit]) -> list[Finding]:
+        removed = {token.text for edit in edits for token in edit.removed(program)}
         added = {token.text for edit in edits for token in edit.added}
         for mistake in self.mistakes.entries:
-            brings = not mistake.adds or added.intersection(mistake.adds)
-            lacks = (
-                mistake.adds and not mistake.removes and self.program.names.isdisjoint(mistake.adds)
-            )
-            if brings and (lacks or (removed - added).intersection(mistake.removes)):
-                return mistake.key
-        return None
-
-    def _by_behaviour(
-        self, edits: list[Edit], kinds: Sequence[InputKind], by_output: bool
-    ) -> Trials[str | None]:
-        """What the program does wrong while it has all of the repair but these edits."""
-        if not edits or not (kinds or by_output):
-            return None
-        others = [edit for edit in self.edits if edit not in edits]
-        code = self.search.layout.write(others)
-        outcome = self.search.outcome_of(others) or (yield CandidateBatch([code]))[0]
-        if by_output and self.judge.differs_in_spacing(outcome):
-            return "format-spacing"
-        for kind in kinds:
-            is_member = outcome.failure is not None and outcome.failure.test in kind.members
-            if (
-                is_member
-                and outcome.compiles
-                and (yield CandidateBatch([code], kind.others))[0].agrees
-            ):
-                return kind.mistake
-        return None
-
-    def _rewrite(self, function: Node, edits: list[Edit]) -> str:
-        added = [token.text for edit in edits for token in edit.added]
-        removed = sum(len(edit.removed(self.program)) for edit in edits)
-        if len(added) >= max(function.size, UNFINISHED_SHARE * (len(added) + removed)):
-            return "unfinished"
-        words = [token.text for token in self.program.tokens[function.first : function.last]]
-        is_recursive = (
-            bool(function.parent) and words.count(self.program.function_name(function)) > 1
-        )
-        lacks_loop = {"for", "while"}.intersection(added) and not {"for", "while"}.intersection(
-            words
-        )
-        return "missing-loop" if lacks_loop and not is_recursive else "rewrite"
-
-    def _untangled(self, findings: list[Finding], function: Node) -> list[Finding]:
-        """The findings, with those joined that change one loop or `if` together."""
-        outer = function.child("body") or function
-        by_construct: dict[Node | None, list[Finding]] = {}
-        for finding in findings:
-            holders = (node for node in finding.edits[0].node.ancestors() if node.parent is outer)
-            by_construct.setdefault(next(holders, None), []).append(finding)
-        kept = []
-        for construct, own in by_construct.items():
-            keys = {finding.key for finding in own}
-            is_doubtful = len(keys) > 2 or keys & MIRRORS or any(f.is_vague for f in own)
-            kind = construct.inner.kind if construct and construct.children else None
-            if len(keys) > 1 and is_doubtful and kind in (*LOOPS, "if_statement"):
-                key = "loop-logic" if kind in LOOPS else "case-logic"
-                kept.append(self._finding(key, _edits_of(own)))
+            if mistake.removes:
+                is_wrong = not (removed - added).isdisjoint(mistake.removes)
             else:
-                kept += own
-        return kept
+                is_wrong = bool(mistake.adds) and program.names.isdisjoint(mistake.adds)
+            brings = not mistake.adds or not added.isdisjoint(mistake.adds)
+            if is_wrong and brings and self._are_needed(mistake.adds):
+                return [Finding.of(mistake, edits)]
+        return []
+
+    def _are_needed(self, words: Sequence[str]) -> bool:
+        """Whether nearly all passing programs have one of the words."""
+        without = sum(program.names.isdisjoint(words) for program in self.accepted)
+        return not words or without <= RARE * len(self.accepted)
+
+    @cached_property
+    def _usual_signs(self) -> Counter[str]:
+        return Counter(key for program in self.accepted for key in signs_in(program))
+
+    def _unnamed(self, program: ParsedProgram, part: Node, findings: list[Finding]) -> Finding:
+        """All that is left to say: how large the change is, and where."""
+        edits = edits_of(findings)
+        added = sum(len(edit.added) for edit in edits)
+        removed = sum(len(edit.removed(program)) for edit in edits)
+        is_large = _is_large(program, edits)
+        if is_large and added >= max(part.size, UNFINISHED_SHARE * (added + removed)):
+            return self._finding("unfinished", edits)
+        if is_large and len(findings) >= FEWEST_REWRITTEN:
+            return self._finding("rewrite", edits)
+        if len({finding.key for finding in findings}) == 1 and findings[0].category == "unclear":
+            return replace(findings[0], edits=edits)
+        for key, kinds in {"loop-logic": LOOPS, "case-logic": {"if_statement"}}.items():
+            if all(edit.node.enclosing(*kinds) for edit in edits):
+                return self._finding(key, edits)
+        return self._finding("several-changes", edits)
 
 
-def _edits_of(findings: Iterable[Finding]) -> list[Edit]:
-    return [edit for finding in findings for edit in finding.edits]
+class _Repair:
+    """The edits that make one program pass, and what comes of leaving some of them out."""
+
+    def __init__(self, search: Search, edits: Sequence[Edit]) -> None:
+        self.program, self.layout = search.program, search.layout
+        self.first_failure = search.outcome.failure
+        self.edits = sorted(edits, key=lambda edit: edit.first)
+        self._failures: dict[str, tuple[Result, ...]] = {}
+
+    def parts(self) -> dict[Node, list[Edit]]:
+        """The edits by function where the tests call several, and else all together."""
+        program = self.program
+        tested = [program.functions[name] for name in program.fixed & program.functions.keys()]
+        if len(tested) > 1:
+            return _by_function(program, self.edits)
+        return {program.root: self.edits}
+
+    def failures_without(self, edits: Sequence[Edit]) -> Trials[tuple[Result, ...]]:
+        code = self._code_without(edits)
+        if code not in self._failures:
+            [outcome] = yield CandidateBatch([code], every_test=True)
+            self._failures[code] = outcome.failures
+        return self._failures[code]
+
+    def lines_without(self, edits: Sequence[Edit], lines: Sequence[int]) -> tuple[int, ...]:
+        """The program's own numbers for lines of the repair without these edits."""
+        own = line_map(self.program.code, self._code_without(edits)) if lines else []
+        return tuple(own[line - 1] for line in lines if 0 < line <= len(own))
+
+    @cached_property
+    def signs(self) -> dict[str, list[Node]]:
+        return signs_in(self.program)
+
+    @cached_property
+    def signs_after(self) -> dict[str, list[Node]]:
+        program = self.program
+        return signs_in(ParsedProgram(self._code_without(()), program.language, program.fixed))
+
+    def bug(self, finding: Finding) -> Bug:
+        statements = by_statement(finding.edits)
+        change = learned_change(self.program, statements[0]) if len(statements) == 1 else None
+        bug = bug_of(finding, self.program.code, self.layout.write(finding.edits), change)
+        rewrites = finding.category == "stub" or _is_large(self.program, finding.edits)
+        return replace(bug, rewrites=rewrites)
+
+    def _code_without(self, edits: Sequence[Edit]) -> str:
+        return self.layout.write([edit for edit in self.edits if edit not in edits])
 
 
-def _kind_of_move(program: ParsedProgram, removal: Edit, insertion: Edit) -> str | None:
-    """The mistake's key, if the second edit puts in what the first takes out."""
-    old = next((s for s in removal.splices if START in program.symbols[s.first : s.last]), None)
-    new = next((s for s in insertion.splices if s.first == s.last), None)
-    if not old or old.tokens or not new or len(new.tokens) < 2 or new.tokens[0].symbol != START:
-        return None
-    gone, added = program.symbols[old.first : old.last], "".join(t.symbol for t in new.tokens)
-    old_loop, new_loop = _loop_around(program, old.first), _loop_around(program, new.first)
-    has_return = any(token.text == "return" for token in program.tokens[old.first : old.last])
-    if old_loop and has_return and new.first >= old_loop.last:
-        return "returns-in-loop" if added in gone or new.tokens[1].text == "return" else None
-    if added != gone:
-        return None
-    if old_loop is new_loop:
-        return "misplaced"
-    is_inward = new_loop and (not old_loop or old_loop in new_loop.ancestors())
-    return "outside-loop" if is_inward else "inside-loop"
+def _are_plain(findings: list[Finding]) -> bool:
+    """Whether each name can be taken as it stands: there is one, or two that are both telling."""
+    keys = {finding.key: finding.category for finding in findings if finding.category != "format"}
+    if len(keys) == 2:
+        return set(keys.values()) == {"mistake"} and ONLY_ALONE.isdisjoint(keys)
+    return len(keys) < 2 and "unclear" not in keys.values()
 
 
-def _loop_around(program: ParsedProgram, index: int) -> Node | None:
-    """The innermost loop that holds the place before a token."""
-    holders = program.leaves[index].ancestors() if index < len(program.leaves) else ()
-    return next((node for node in holders if node.kind in LOOPS and node.first < index), None)
+def _is_large(program: ParsedProgram, edits: Sequence[Edit]) -> bool:
+    """Whether the edits change much of the functions that they are in."""
+    holders = _by_function(program, edits)
+    size = min(sum(holder.size for holder in holders), program.root.size)
+    return cost_of(edits) >= max(LEAST_REWRITE, REWRITTEN_SHARE * size)
 
 
-def _replacements(groups: list[list[Edit]]) -> list[list[Edit]]:
-    """The groups, with those joined that delete and insert statements at one place."""
-    joined: list[list[Edit]] = []
-    for group in groups:
-        last = joined[-1][-1] if joined else None
-        are_whole = last and all(len(edit.splices) == 1 for edit in (last, group[0]))
-        kinds = {last.node.kind, group[0].node.kind} if last else set()
-        if last and are_whole and kinds <= {"block", "statement"} and last.last >= group[0].first:
-            joined[-1] += group
-        else:
-            joined.append(group)
-    return joined
+def _is_stub(program: ParsedProgram, node: Node, edits: Sequence[Edit]) -> bool:
+    """`return x` is a stub of a long function, but a fair attempt at `return -x`."""
+    tokens = program.tokens[node.first : node.last]
+    uses_variable = any(token.variable and not token.declares for token in tokens)
+    return is_stub(program, node) and (not uses_variable or cost_of(edits) > LEAST_STUB)
+
+
+def _by_function(program: ParsedProgram, edits: Iterable[Edit]) -> dict[Node, list[Edit]]:
+    """By the outermost function that holds them, or else under the program's root."""
+    found: dict[Node, list[Edit]] = {}
+    for edit in edits:
+        holders = [node for node in edit.node.ancestors() if node.kind in FUNCTIONS]
+        found.setdefault(holders[-1] if holders else program.root, []).append(edit)
+    return found
 
 
 def _with_helpers(findings: list[Finding]) -> list[Finding]:
@@ -282,7 +272,7 @@ def _with_helpers(findings: list[Finding]) -> list[Finding]:
     for finding in findings:
         is_outside = all(not edit.node.enclosing(*FUNCTIONS) for edit in finding.edits)
         if large and finding is not large and is_outside and finding.key != "missing-function":
-            large.edits += finding.edits
+            large.edits = edits_of([large, finding])
         else:
             kept.append(finding)
     return kept
@@ -292,6 +282,6 @@ def _merged(findings: list[Finding]) -> list[Finding]:
     """One finding for each key: a mistake made twice is one bug, on two lines."""
     by_key: dict[str, Finding] = {}
     for finding in findings:
-        if by_key.setdefault(finding.key, finding) is not finding:
-            by_key[finding.key].edits += finding.edits
+        if (first := by_key.setdefault(finding.key, finding)) is not finding:
+            first.edits, first.lines = edits_of([first, finding]), first.lines + finding.lines
     return list(by_key.values())

@@ -14,16 +14,15 @@ from passcast.grading import Tester
 from passcast.grading.cache import digest
 from passcast.repairs import inputs
 from passcast.repairs.candidates import Sources
-from passcast.repairs.changes import learned_change
 from passcast.repairs.compiling import mend, with_error
 from passcast.repairs.donors import Donors, Example, Passing
-from passcast.repairs.edits import by_statement, cost_of
+from passcast.repairs.edits import cost_of
 from passcast.repairs.judge import Judge
-from passcast.repairs.lines import bug_of, in_order, on_original
+from passcast.repairs.lines import in_order, on_original
 from passcast.repairs.mistakes import Mistake, Mistakes, read_mistakes
-from passcast.repairs.naming import Finding, Namer
+from passcast.repairs.naming import Namer
 from passcast.repairs.program import ParsedProgram
-from passcast.repairs.results import Bug, Repair
+from passcast.repairs.results import Repair
 from passcast.repairs.search import Edits, Search
 from passcast.repairs.trials import CandidateBatch, Trials, run_together
 from passcast.syntax import Language, with_languages
@@ -125,6 +124,10 @@ class Repairer:
         return Judge(self.course, self.language, self.tester, self.donors.voters(), most_probes)
 
     @cached_property
+    def namer(self) -> Namer:
+        return Namer(self.judge, self.mistakes, [donor.program for donor in self.donors.donors])
+
+    @cached_property
     def expected(self) -> str:
         """All that the tests expect to be printed."""
         return "\n".join(
@@ -155,8 +158,7 @@ class Repairer:
         search = Search(program, outcome, sources, self.budget - spent)
         yield from search.run()
         edits, spent = self._choose(search), spent + search.spent
-        findings = (yield from Namer(search, edits, self.judge).findings()) if edits else []
-        found = [_bug(finding, search) for finding in findings]
+        found = (yield from self.namer.bugs(search, edits)) if edits else []
         if not outcome.compiles and not any(bug.key == "stub" for bug in found):
             found = with_error(found, mended, self.mistakes)
         bugs += [on_original(bug, request.code, program.code) for bug in found]
@@ -185,12 +187,6 @@ class Repairer:
             else repair
             for repair in repairs
         ]
-
-
-def _bug(finding: Finding, search: Search) -> Bug:
-    program = search.program
-    change = learned_change(program, by_statement(finding.edits)[0])
-    return bug_of(finding, program.code, search.layout.write(finding.edits), change)
 
 
 def _passing_programs(course: Course, language: Language) -> list[Passing]:

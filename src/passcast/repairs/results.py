@@ -25,6 +25,8 @@ class Bug:
     after: str
     change: tuple[str, str] | None = None
     """The wrong and the right code as patterns (see `changes`), where both are short."""
+    rewrites: bool = False
+    """Whether mending it takes a new function, or nearly: the change gives the answer away."""
 
     @property
     def line(self) -> int:

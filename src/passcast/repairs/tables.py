@@ -32,6 +32,7 @@ _BUG = pl.Struct(
         "line": pl.Int64,
         "lines": pl.List(pl.Int64),
         **dict.fromkeys(["before", "after", "wrong", "right"], pl.String),
+        "rewrites": pl.Boolean,
     }
 )
 SCHEMA = pl.Schema(

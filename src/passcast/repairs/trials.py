@@ -15,8 +15,8 @@ T = TypeVar("T")
 
 class CandidateBatch(NamedTuple):
     programs: Sequence[str]
-    tests: tuple[str, ...] | None = None
-    """None for all tests and probes."""
+    every_test: bool = False
+    """Whether to go on after a failure, for the outcome's `failures`."""
 
 
 Trials = Generator[CandidateBatch, list[Outcome], T]
@@ -27,16 +27,17 @@ def run_together(judge: Judge, searches: Sequence[Trials[T]], data_files: str | 
     results: dict[int, T] = {}
     replies: dict[int, list[Outcome] | None] = dict.fromkeys(range(len(searches)))
     while replies:
-        wishes: dict[tuple[str, ...] | None, dict[int, Sequence[str]]] = defaultdict(dict)
+        wishes: dict[bool, dict[int, Sequence[str]]] = defaultdict(dict)
         for number, reply in replies.items():
             try:
                 trial = next(searches[number]) if reply is None else searches[number].send(reply)
-                wishes[trial.tests][number] = trial.programs
+                wishes[trial.every_test][number] = trial.programs
             except StopIteration as stop:
                 results[number] = stop.value
         replies = {}
-        for tests, by_search in wishes.items():
+        for every_test, by_search in wishes.items():
             owners = {code: n for n, own in by_search.items() for code in own}
-            outcomes = dict(zip(owners, judge.outcomes(owners, tests, data_files), strict=True))
+            run = judge.whole_outcomes if every_test else judge.outcomes
+            outcomes = dict(zip(owners, run(owners, data_files), strict=True))
             replies |= {n: [outcomes[code] for code in own] for n, own in by_search.items()}
     return [results[number] for number in range(len(searches))]
