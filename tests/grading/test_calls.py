@@ -227,3 +227,24 @@ def test_ordinary_programs_pass(run, language, entry, code):
 def test_zero_is_not_close_to_a_tiny_number(run):
     found = run("python", [("", "3e-9")], "f = lambda: 0", "f = lambda: 3 * 1e-9", entry="f")
     assert [row["verdict"] for row in found] == [["wrong"], ["pass"]]
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("python", "def f(x):\n    return x"),
+        ("java", "int f(int x) { return x; }"),
+        ("c", "int f(int x) { return x; }"),
+    ],
+)
+def test_a_mistyped_test_is_the_courses_error_and_a_mistyped_program_is_not(run, language, code):
+    with pytest.raises(UserError, match=r"problem 'p', test 't1'.*syntax error"):
+        run(language, [case("f(1)", "1"), case("f(2", "2")], code)
+    [found] = run(language, [case("f(1)", "1")], code.replace("x)", "x"))
+    assert found["verdict"] == ["compile_error"]
+
+
+def test_an_input_that_is_too_large_is_the_courses_error(run, monkeypatch):
+    monkeypatch.setattr("passcast.grading.table_rows.INPUT_BYTES", 1 << 20)
+    with pytest.raises(UserError, match="test 't0': the input is larger than 1 MB"):
+        run("python", [("1" * (2 << 20), "")], "pass")

@@ -139,3 +139,8 @@ def test_a_checker_decides(run, checker):
 def test_a_broken_checker_is_the_courses_error(run):
     with pytest.raises(UserError, match=r"problem 'p'.*checker.*NameError"):
         run("python", [("6", "2")], "print(2)", checker="oops")
+
+
+def test_a_pattern_that_would_never_give_up_does_not_match(monkeypatch):
+    monkeypatch.setattr("passcast.grading.comparison.PATTERN_SECONDS", 0.01)
+    assert not read_comparison("regex", "here").accepts("a" * 200 + "b", "(a|aa)+$")

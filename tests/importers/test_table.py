@@ -258,3 +258,20 @@ def test_no_points_for_passed_tests_is_the_score_of_the_whole_submission(table):
         "a,p,x,pass,0,10\na,p,y,pass,0,10\nb,p,x,pass,10,10\nb,p,y,pass,10,10\n"
     )
     assert table(text).course.attempts["passed"].to_list() == [False, True]
+
+
+@pytest.mark.parametrize(("late", "full"), [(0.9, 1), (90, 100)])
+def test_a_late_penalty_counts_though_no_submission_has_mixed_results(table, late, full):
+    rows = [f"a,p,{test},pass,{late}\nb,p,{test},pass,{full}\n" for test in "xy"]
+    course = table("student,problem,test,verdict,score\n" + "".join(rows)).course
+    assert course.attempts["passed"].to_list() == [False, True]
+
+
+def test_each_tests_own_points_are_not_the_score_of_the_submission(table):
+    text = "student,problem,test,verdict,score\na,p,x,pass,5\na,p,y,pass,5\nb,p,x,fail,0\n"
+    assert table(text, max_score=10).course.attempts["passed"].to_list() == [True, False]
+
+
+def test_scores_that_have_no_maximum_are_not_left_out_in_silence(table):
+    text = "student,problem,test,verdict,score\na,p,x,pass,7\na,p,y,fail,7\n"
+    assert "--max-score" in table(text).account()

@@ -10,6 +10,9 @@ from passcast.errors import UserError
 
 Match = Literal["trailing-space", "final-newline", "exact", "lines", "tokens", "contains", "regex"]
 
+PATTERN_SECONDS = 2.0
+"""Some patterns would take years to give up on an output that they do not match."""
+
 _NUMBER = re.compile(r"((?<![\w.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)", re.ASCII)
 _IN_WORDS = {
     "trailing-space": "ignoring white space at the ends of lines",
@@ -63,7 +66,7 @@ class Comparison:
     def accepts(self, actual: str, expected: str) -> bool:
         actual, expected = actual.replace("\r\n", "\n"), expected.replace("\r\n", "\n")
         if self.match == "regex":
-            return bool(re.search(expected, actual, re.IGNORECASE if self.ignores_case else 0))
+            return _has_match(expected, actual, self.ignores_case)
         if self.ignores_case:
             actual, expected = actual.casefold(), expected.casefold()
         match self.match:
@@ -137,6 +140,16 @@ def read_comparison(text: str, where: str) -> Comparison:
     if len(matches) > 1:
         raise UserError(f"{where}: comparison cannot be both {' and '.join(sorted(matches))}.")
     return rule
+
+
+def _has_match(pattern: str, text: str, ignores_case: bool) -> bool:
+    import regex  # reads the patterns of `re`, and can be stopped
+
+    flags = regex.IGNORECASE if ignores_case else 0
+    try:
+        return bool(regex.search(pattern, text, flags, timeout=PATTERN_SECONDS))
+    except TimeoutError:
+        return False
 
 
 def _tolerance(text: str) -> float:

@@ -13,10 +13,12 @@ from passcast.grading.comparison import Comparison, read_comparison
 from passcast.grading.judge import Expectation
 from passcast.grading.languages.interface import Task
 from passcast.grading.sandbox.environment import Environment
-from passcast.grading.sandbox.processes import MEMORY_BYTES
+from passcast.grading.sandbox.processes import FILES_BYTES, MEMORY_BYTES
 from passcast.grading.tables import Row, TableSuite, case_of
 
 LEAST_MEMORY_MB = 64
+INPUT_BYTES = FILES_BYTES * 3 // 4
+"""Of one test. It leaves room for the program."""
 
 
 def table_suite(problem: Row, tests: Sequence[Row], language: str) -> TableSuite | None:
@@ -31,6 +33,11 @@ def table_suite(problem: Row, tests: Sequence[Row], language: str) -> TableSuite
         return None
     if entry and not entry.isidentifier():
         raise UserError(f"{where}: entry '{entry}' is not a function's name.")
+    for test in tests:
+        if len((test["input"] or "").encode()) > INPUT_BYTES:
+            raise UserError(
+                f"{where}, test '{test['test']}': the input is larger than {INPUT_BYTES >> 20} MB."
+            )
     task = Task(
         tuple(case_of(test, entry) for test in tests),
         entry=entry,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from passcast.errors import UserError
 from passcast.grading.checkers import Checker
@@ -13,6 +13,7 @@ from passcast.grading.languages import LANGUAGES
 from passcast.grading.languages.interface import Case, Execution, Task
 from passcast.grading.suite import Limit, Program, Result, Suite
 from passcast.grading.toolchains import toolchain_digest
+from passcast.syntax import Language, parses
 
 # Where only the first failure is wanted, this many tests are tried first, on a batch of this size.
 # Most programs fail one of them, and the rest of their tests need not even be compiled.
@@ -95,7 +96,24 @@ class TableSuite(Suite):
         ]
         if all(result.verdict in ("error", "compile_error") for own in found for result in own):
             _check_toolchain(self.problem, self.language, self.task)
+        if not self.keeps_output:
+            self._check_calls(chosen, found)
         return self._checked(found, self.rule) if isinstance(self.rule, Checker) else found
+
+    def _check_calls(self, chosen: list[int], found: list[list[Result]]) -> None:
+        """A test that is mistyped must not pass for the students' mistake."""
+        for place, number in enumerate(chosen):
+            call = self.task.cases[number].call
+            results = [own[place] for own in found if place < len(own)]
+            if call and results and all(map(_is_rejected, results)) and not self._parses(call):
+                raise UserError(
+                    f"tests, problem '{self.problem}', test '{self.names[number]}': its input or "
+                    "call has a syntax error, such as a missing bracket or quote."
+                )
+
+    def _parses(self, call: str) -> bool:
+        code = call if self.language == "python" else f"void test() {{\n{call}\n; }}"
+        return parses(code, cast(Language, self.language))
 
     def _judged(
         self, executions: Iterable[tuple[int, Execution]], limit: Limit, until_failure: bool
@@ -147,6 +165,10 @@ class TableSuite(Suite):
             return result._replace(actual=None)
 
         return [list(map(decided, results)) for results in found]
+
+
+def _is_rejected(result: Result) -> bool:
+    return result.verdict == "compile_error" or "SyntaxError" in (result.message or "")
 
 
 @lru_cache(maxsize=256)

@@ -14,6 +14,8 @@ from passcast.terms import Verdict
 
 HARNESS = Path(__file__).parents[1] / "harness"
 MEMORY_BYTES = 512 << 20
+FILES_BYTES = SCRATCH_BYTES // 2
+"""Of a program, its files and a test's input together."""
 
 PROGRAM = "/dev/fd/3"
 """A supervised process finds its program open as file 3, and file 4 open for a result."""
@@ -60,8 +62,8 @@ class Supervisor:
         `start_seconds` more until that first happens.
         """
         files = files or {}
-        if len(program) + len(stdin) + sum(map(len, files.values())) > SCRATCH_BYTES // 2:
-            return Run("error", message=f"The files are larger than {SCRATCH_BYTES >> 21} MB.")
+        if len(program) + len(stdin) + sum(map(len, files.values())) > FILES_BYTES:
+            return Run("error", message=f"The files are larger than {FILES_BYTES >> 20} MB.")
         settings = {
             "command": command,
             "variables": variables or {},

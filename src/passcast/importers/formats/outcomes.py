@@ -162,11 +162,24 @@ def _scores_whole_submissions(rows: pl.DataFrame, extract: Extract) -> bool:
     kinds = rows.group_by(_SUBMISSION).agg(
         scores=pl.col("score").n_unique(), outcomes=passed.n_unique()
     )
-    has_maximum = "max_score" in rows or extract.options.max_score is not None
-    has_scale = has_maximum or bool((cells.numbers(rows["score"]) <= 1).all())
-    passes_without_points = has_maximum and (cells.numbers(rows.filter(passed)["score"]) == 0).any()
-    unlike_a_tests_own = passes_without_points or (kinds["outcomes"] > 1).any()
-    return has_scale and bool((kinds["scores"] == 1).all() and unlike_a_tests_own)
+    if (kinds["scores"] > 1).any():
+        return False
+    scores = cells.numbers(rows["score"])
+    given = cells.numbers(rows["max_score"]) if "max_score" in rows else extract.options.max_score
+    maximum = given if given is not None else 100 if scores.max() == 100 else 1
+    # A test's own score would be the same for every pass, and another for a failure.
+    of_passes = (scores / maximum).filter(rows["verdict"] == "pass")
+    some_are_marked_down = (of_passes >= 1).any() and (of_passes < 1).any()
+    pass_without_points = given is not None and (of_passes == 0).any()
+    if not (some_are_marked_down or pass_without_points or (kinds["outcomes"] > 1).any()):
+        return False
+    if given is None and (scores > maximum).any():
+        extract.notes.append(
+            f"{extract.origin}: the scores have no maximum, so the tests alone say what passed. "
+            "To use the scores too, give --max-score."
+        )
+        return False
+    return True
 
 
 def judged(rows: pl.DataFrame, extract: Extract) -> pl.DataFrame:
