@@ -1,5 +1,15 @@
-"""The level: the share of a class that will pass a problem first time, with a range."""
+"""The level: the share of a class that will pass a problem first time, with a range.
 
-from passcast.level.rates import pass_rates
+It starts as the mean of the students' own chances, from any model.
 
-__all__ = ["pass_rates"]
+- `turnout` weighs each student by how likely they are to try the problem.
+- `class_effect` moves the rate where the class has done unlike the students of the fit.
+- `uncertainty` says how far the model may be wrong about a problem, for everyone at once.
+- `rates` puts these together, and adds the luck of the students.
+"""
+
+from passcast.level.rates import Level, PassRate, class_level, pass_rates
+from passcast.level.turnout import with_turnout
+from passcast.level.uncertainty import COVERAGE
+
+__all__ = ["COVERAGE", "Level", "PassRate", "class_level", "pass_rates", "with_turnout"]

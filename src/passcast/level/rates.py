@@ -1,20 +1,41 @@
 """A class's pass rates, and the ranges that they will probably lie in."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
 
 from passcast.course import Course
+from passcast.errors import UserError
+from passcast.level.class_effect import class_effects, unlearned
+from passcast.level.turnout import with_turnout
+from passcast.level.uncertainty import STANDARD_MARGIN, level_errors
 from passcast.methods import Model
 from passcast.methods.queries import upcoming
 from passcast.situation import situation_of
 
-COVERAGE = 0.8
-"""How often a range is meant to hold the real rate."""
-NEW_PROBLEM_VARIANCE = 0.5
-"""Of the error in the log odds of a problem that nobody has tried."""
+STUDENT_VARIANCE = 0.7**2
+"""Of what a student's forecasts miss on all problems alike, in log odds. It makes their outcomes
+go together, so that five problems each are not five times the evidence."""
+CHANCE_RANGE = (0.001, 0.999)
+
+
+class PassRate(NamedTuple):
+    pass_rate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Level:
+    problems: pl.DataFrame
+    """problem, and the fields of its `PassRate`."""
+    overall: PassRate
+    """Over the first submissions to all the problems."""
+    shift: float
+    """How far the class's earlier results have moved the overall rate."""
 
 
 def pass_rates(
@@ -23,17 +44,71 @@ def pass_rates(
     """problem, `pass_rate`, `low` and `high`: the share of first submissions that will pass.
 
     The class is the last cohort, unless another is named. The real rate should lie between `low`
-    and `high` four times in five.
+    and `high` four times in five. Problems that the class has done are forecast from before them.
     """
-    situation = situation_of(course, problems=list(problems), cohort=cohort)
-    queries = upcoming(situation.before, situation.students, situation.problems, per_test=False)
-    chances = (model.for_target("first") or model).forecast(situation.before, queries)
-    rates = chances.group_by("problem", maintain_order=True).agg(pass_rate=pl.mean("probability"))
-    rate = rates["pass_rate"].to_numpy()
-    is_new = np.array([not model.problems_in_fit([problem]) for problem in rates["problem"]])
-    # The angle arcsin(sqrt(rate)) has a sampling variance that does not depend on the rate.
-    variance = (1 / len(situation.students) + is_new * NEW_PROBLEM_VARIANCE * rate * (1 - rate)) / 4
-    margin = ndtri((1 + COVERAGE) / 2) * np.sqrt(variance)
+    if not (chosen := list(problems)):
+        raise UserError("Name at least one problem.")
+    if not (first := model.for_target("first")):
+        raise UserError("This model does not forecast first attempts; fit it with --target first.")
+    situation = situation_of(course, problems=chosen, cohort=cohort)
+    before, students = situation.before, situation.students
+    chances = first.forecast(before, upcoming(before, students, situation.problems, per_test=False))
+    return class_level(first, before, students, with_turnout(chances, before, students)).problems
+
+
+def class_level(model: Model, course: Course, students: list[str], chances: pl.DataFrame) -> Level:
+    """The level of some first submissions of a class, whose earlier work is in the course.
+
+    `chances` has a row for each: student, problem, seen, the model's `probability`, and `turnout`.
+    """
+    problems = chances["problem"].unique(maintain_order=True).to_list()
+    errors = level_errors(model, course)
+    on_known, on_new = class_effects(model, course, students, problems, errors)
+    effects = pl.DataFrame([on_known, on_new]).with_columns(is_new=pl.Series([False, True]))
+
+    chance = pl.col("probability").clip(*CHANCE_RANGE)
+    odds = chance / (1 - chance) * (pl.col("mean") * unlearned(model)).exp()
+    rows = (
+        chances.select("student", "problem", "seen", "probability", "turnout")
+        .join(errors, on="problem", maintain_order="left")
+        .join(effects, on="is_new", maintain_order="left")
+        .with_columns(shifted=odds / (1 + odds), unlearned=unlearned(model))
+    )
+    by_problem = rows.partition_by("problem", maintain_order=True)
+    rates = pl.DataFrame([_pass_rate(part) for part in by_problem])
+    overall = _pass_rate(rows)
+    unshifted = np.average(rows["probability"], weights=rows["turnout"])
+    table = rates.select(pl.Series("problem", problems), pl.all())
+    return Level(table, overall, float(overall.pass_rate - unshifted))
+
+
+def _pass_rate(rows: pl.DataFrame) -> PassRate:
+    """The mean of the `shifted` chances, with a range from the variance of the real rate.
+
+    An error e in some rows' log odds moves the rate by e times the sum of their `slope`.
+    """
+    chance, turnout = pl.col("shifted"), pl.col("turnout")
+    share = turnout / turnout.sum()
+    rate = rows.select(share.dot(chance)).item()
+    rows = rows.with_columns(slope=share * chance * (1 - chance))
+    slope = pl.col("slope")
+
+    def common_to(group: str, variance: pl.Expr) -> float:
+        """What an error adds that is the same within each group, and independent between them."""
+        moves = rows.group_by(group).agg(move=slope.dot(variance.sqrt()))["move"]
+        return float((moves**2).sum())
+
+    takers = float(rows["turnout"].sum())
+    by_student = rows.group_by("student").agg(pairs=slope.sum() ** 2 - slope.dot(slope))
+    variance = (
+        float(rows["slope"].sum()) / takers  # the luck of each submission
+        + STUDENT_VARIANCE * float(by_student["pairs"].sum())
+        + common_to("problem", pl.col("own") + pl.col("problem_variance"))
+        + common_to("is_new", pl.col("shared"))
+        + common_to("is_new", pl.col("variance") * pl.col("unlearned") ** 2)
+    )
+    # A range of the angle arcsin(sqrt(rate)) is lopsided as rates are, and can reach 0 and 1.
     angle = np.arcsin(np.sqrt(rate))
+    margin = STANDARD_MARGIN * np.sqrt(variance / (4 * rate * (1 - rate)))
     low, high = np.sin(np.clip([angle - margin, angle + margin], 0, np.pi / 2)) ** 2
-    return rates.with_columns(low=low, high=high)
+    return PassRate(rate, float(low), float(high))

@@ -1,0 +1,114 @@
+"""How a class differs from the students that a model was fitted on.
+
+A model meets each student as an average one, and learns their ability only from their own steps.
+If the whole class is weaker, every forecast stays too high for a while, though the class's results
+together show it at once. For a student with n steps behind them, on problem p:
+
+    true log odds = forecast log odds + c unlearned(n) + u_p + v_p
+
+c is the class effect, and `unlearned` the share of it that the student's own steps have not yet
+shown. u_p is the model's error on the problem (see `uncertainty`), and v_p is how this class
+differs on that problem alone. The class's earlier results give c and the variance of v_p.
+"""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from passcast.course import Course
+from passcast.level.uncertainty import true_variance
+from passcast.methods import Model
+from passcast.situation import positions, problems_of
+
+CLASS_VARIANCE = 0.4**2
+"""The prior of c. 0.4 in log odds is about 10 points in 100."""
+CLASS_PROBLEM_VARIANCE = 0.25**2
+"""The prior of v_p, as when one year's lecture comes closer to a problem than another's did."""
+HALF_LEARNED_STEPS = 8
+"""After this many steps, a Rasch model has learned half of an ability whose deviation is 0.8."""
+MOST_STEPS, MOST_STUDENTS = 60, 400
+"""Of a student, and of a group. More would add little to the estimate."""
+LEAST_INFORMATION = 0.02
+"""A floor on p (1 - p), so that one surprise does not make a huge miss."""
+
+
+class ClassEffect(NamedTuple):
+    mean: float
+    variance: float
+    problem_variance: float
+    """That of v_p."""
+
+
+def class_effects(
+    model: Model, course: Course, students: list[str], problems: list[str], errors: pl.DataFrame
+) -> tuple[ClassEffect, ClassEffect]:
+    """The effect that applies to problems that the model knows, and the one for new problems.
+
+    A known problem's level came from its takers alone, whereas the earlier problems may have been
+    fitted on this class too. So there the class is set against those takers, if they are at hand.
+    `errors` is the table of `level_errors`.
+    """
+    takers = course.steps.filter(pl.col("problem").is_in(problems))["student"].unique().to_list()
+    fitted_takers = takers if 2 * model.students.count_among(takers) > len(takers) else []
+    groups = [_sample(students), _sample(fitted_takers)]
+    replayed = model.forecast(course, _earlier_steps(course, groups[0] + groups[1], problems))
+    of_class, of_takers = (_misses(model, replayed, group) for group in groups)
+
+    rows = of_class.join(errors, on="problem").join(
+        of_takers, on="problem", how="left", suffix="_of_takers"
+    )
+    model_error = pl.col("own") + pl.col("shared")
+    against_takers = rows.with_columns(
+        miss=pl.col("miss") - pl.col("miss_of_takers").fill_null(0),
+        noise=pl.col("noise") + pl.coalesce("noise_of_takers", model_error),
+    )
+    against_model = rows.with_columns(noise=pl.col("noise") + model_error)
+    return _estimate(against_takers), _estimate(against_model)
+
+
+def unlearned(model: Model) -> pl.Expr:
+    """The share of a student's ability that a forecast from `seen` steps does not know."""
+    seen = pl.col("seen") * model.method.uses_outcomes
+    return HALF_LEARNED_STEPS / (HALF_LEARNED_STEPS + seen)
+
+
+def _sample(students: list[str]) -> list[str]:
+    return sorted(students)[:: len(students) // (MOST_STUDENTS + 1) + 1]
+
+
+def _earlier_steps(course: Course, students: list[str], problems: list[str]) -> pl.DataFrame:
+    """Queries for the students' first attempts before they began the problems' assignments."""
+    assignments = [course.assignments[index] for index in positions(course, problems)]
+    is_forecast = pl.col("problem").is_in(problems + problems_of(course, assignments))
+    return (
+        course.steps.filter(pl.col("student").is_in(students), pl.col("step") < MOST_STEPS)
+        .filter(~is_forecast.cum_max().over("student"), ~pl.col("revisit"))
+        .select("student", "problem", "passed", test=pl.lit(None, pl.String), seen="step")
+    )
+
+
+def _misses(model: Model, replayed: pl.DataFrame, students: list[str]) -> pl.DataFrame:
+    """For each problem: the students' `miss` in log odds, its `noise`, and their `unlearned`."""
+    chance = pl.col("probability")
+    information = (chance * (1 - chance)).clip(LEAST_INFORMATION)
+    return (
+        replayed.filter(pl.col("student").is_in(students))
+        .group_by("problem", maintain_order=True)
+        .agg(
+            miss=(pl.col("passed") - chance).sum() / information.sum(),
+            noise=1 / information.sum(),
+            unlearned=(unlearned(model) * information).sum() / information.sum(),
+        )
+    )
+
+
+def _estimate(rows: pl.DataFrame) -> ClassEffect:
+    """A regression of `miss` on `unlearned`: with the prior of v_p, and again with its estimate."""
+    miss, noise, share = rows["miss"], rows["noise"], rows["unlearned"]
+    problem_variance = CLASS_PROBLEM_VARIANCE
+    for _ in range(2):
+        weight = share / (noise + problem_variance)
+        variance = 1 / (float((weight * share).sum()) + 1 / CLASS_VARIANCE)
+        mean = variance * float((weight * miss).sum())
+        problem_variance = true_variance(miss - mean * share, noise, CLASS_PROBLEM_VARIANCE)
+    return ClassEffect(mean, variance, problem_variance)
