@@ -1,9 +1,9 @@
 import io
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 import pytest
+from bug_histories import diagnosed, random_class
 from lessons import fixed_model
 from polars.testing import assert_frame_equal
 
@@ -21,22 +21,10 @@ from passcast.insights.bug_forecast import (
 from passcast.insights.bug_forecast.chances import SIMULATED
 
 needs_sandbox = pytest.mark.skipif(bool(sandbox_problem()), reason="needs a sandbox")
-CATEGORIES = {"vague": "unclear", "15 for 16": "change"}
 
 
 def failures_of(histories):
-    """From {student: {problem: the key of their bug, or None for a pass}}, in that order."""
-    rows = [
-        (student, problem, key or "right", "wrong" if key else "pass")
-        for student, history in histories.items()
-        for problem, key in history.items()
-    ]
-    table = pl.DataFrame(rows, ["student", "problem", "code", "verdict"], orient="row")
-    category = pl.col("code").replace_strict(CATEGORIES, default="mistake")
-    diagnoses = table.filter(verdict="wrong").with_columns(
-        key="code", heading="code", category=category
-    )
-    return Failures.of(make_course(table), diagnoses)
+    return Failures.of(*diagnosed(histories))
 
 
 def by_key(table, column="chance"):
@@ -94,18 +82,6 @@ def test_a_students_own_mistakes_on_paper(round_settings):
     assert by_key(found.filter(student="s0"), "personal") == pytest.approx(expected)
     assert by_key(found.filter(student="s0"), "made") == {"a": 1, "b": 0}
     assert by_key(found.filter(student="s4"), "personal") == {"a": 0.25, "b": 0.25}
-
-
-def random_class(habit, seed=0):
-    """Everyone fails six problems, with their own one of 12 bugs in a share `habit` of them."""
-    random = np.random.default_rng(seed)
-    return {
-        f"s{number}": {
-            f"p{problem}": f"bug {number % 12 if random.random() < habit else random.integers(12)}"
-            for problem in range(6)
-        }
-        for number in range(60)
-    }
 
 
 @pytest.mark.parametrize("as_new", [False, True])

@@ -10,6 +10,7 @@ from classroom import classroom
 
 from passcast import fit
 from passcast.report import report
+from passcast.report.likely_bugs import BugBacktest, LikelyBug, LikelyBugs
 from passcast.report.sharing import for_sharing
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -287,7 +288,8 @@ def test_a_students_page_has_programs_ability_mastery_and_attempts(opened, demo,
     page, student = opened(demo_report, "student/0"), demo_report.students.row(0, named=True)
     attempts = demo.attempts.filter(student=student["student"])
     expect(shown(page, ".findings").first.locator("li")).to_have_text(student["reasons"])
-    expect(shown(page, ".forecast pre:has(.keyword)")).to_have_count(4)
+    expect(shown(page, ".forecast > .beside pre:has(.keyword)")).to_have_count(4)
+    expect(shown(page, ".failure pre:has(.keyword)").first).to_be_visible()
     expect(shown(page, ".ability")).to_be_visible()
     expect(shown(page, ".heat tbody th")).to_have_count(demo.concepts["concept"].n_unique())
     passed = attempts.sort("step", descending=True, maintain_order=True)["passed"]
@@ -332,3 +334,25 @@ def test_users_text_stays_text(opened):
             MARKUP, use_inner_text=True
         )
     expect(page.locator("img")).to_have_count(0)
+
+
+def test_a_students_page_says_whose_ranking_of_bugs_it_shows(opened, demo_report):
+    problem = demo_report.items["problem"][0]
+    waiting = demo_report.forecasts.filter(problem=problem).drop_nulls("probability")["student"]
+    students = demo_report.students.with_row_index().filter(pl.col("student").is_in(list(waiting)))
+    (first, student), (second, _) = students["index", "student"].head(2).rows()
+    likely = LikelyBugs(
+        is_new=False,
+        is_simulated=False,
+        backtest=BugBacktest(200, personal=0.5, for_class=0.4, is_personal=True),
+        for_class=[LikelyBug("a common slip", 0.3)],
+        personal={student: [LikelyBug(f"a `{MARKUP}`", 0.6, made=2)]},
+    )
+    made = replace(demo_report, bugs=replace(demo_report.bugs, likely={problem: likely}))
+    own = shown(opened(made, f"student/{first}"), ".failure").first
+    expect(own.locator("td")).to_have_text(["60%", f"A {MARKUP} made on 2 earlier problems"])
+    expect(own).to_contain_text("This ranking is personal.")
+    expect(own).to_contain_text("50% of them, against 40%")
+    other = shown(opened(made, f"student/{second}"), ".failure").first
+    expect(other.locator("td")).to_have_text(["30%", "A common slip"])
+    expect(other).to_contain_text("the class's ranking, not a personal one")

@@ -1,12 +1,13 @@
 """The bugs that a report shows: a card for each group, and the mistakes that recur."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from passcast.insights import BugGroup, bug_chances, exposures
 from passcast.insights.bugs import grouped, own_mistakes, recurring_mistakes
 from passcast.insights.diagnoses import affordable, diagnose
+from passcast.report.likely_bugs import LikelyBugs, likely_bugs
 from passcast.report.problems import with_test_values
 from passcast.situation import Situation
 
@@ -37,6 +38,8 @@ class Bugs:
     """See `insights.bugs.own_mistakes`."""
     passed_over: int
     """How many earlier problems were left out to save time."""
+    likely: dict[str, LikelyBugs] = field(default_factory=dict)
+    """By problem, for the students' pages. The copy for sharing has none."""
 
 
 def find_bugs(situation: Situation, problems: list[str], forecasts: pl.DataFrame) -> Bugs:
@@ -65,4 +68,5 @@ def find_bugs(situation: Situation, problems: list[str], forecasts: pl.DataFrame
     own = diagnoses.filter(pl.col("student").is_in(situation.students))
     recurring = recurring_mistakes(own).with_columns(size=pl.col("students").list.len())
     recurring = recurring.filter(pl.col("size") > 1).head(MOST_RECURRING)
-    return Bugs(cards, recurring, own_mistakes(own), passed_over=len(problems) - len(chosen))
+    passed_over = len(problems) - len(chosen)
+    return Bugs(cards, recurring, own_mistakes(own), passed_over, likely_bugs(situation, diagnoses))

@@ -4,6 +4,7 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.errors import UserError
+from passcast.methods.interface import PROGRAMS
 from passcast.methods.queries import every_pair, upcoming
 from passcast.report.models import IS_WHOLE, KEY, Models, ModelSource
 from passcast.situation import Situation
@@ -13,13 +14,13 @@ MOST_PROGRAMS = 2000
 """Beyond this many, programs are forecast only where a failure is likeliest."""
 NEW_PROBLEM = ""
 """An id that no course has."""
-FORECAST_COLUMNS = {"probability": pl.Float64, "solving": pl.Float64, "code": pl.String}
+FORECAST_COLUMNS = pl.Schema({"probability": pl.Float64(), "solving": pl.Float64(), **PROGRAMS})
 
 
 def forecast_class(
     situation: Situation, source: ModelSource, with_code: bool
 ) -> tuple[Models | None, pl.DataFrame]:
-    """The models, and a table of student, problem, test, probability, solving and code.
+    """The models, and a table of student, problem, test, probability, solving and `PROGRAMS`.
 
     `probability` is the chance of passing first time, and `solving` that of solving at all. A row
     has them if the student had not begun the problem, and `passed` and `solved` once they have.
@@ -43,7 +44,8 @@ def forecast_class(
         if models.first.holds_code:
             wanted = chances.filter(IS_WHOLE, pl.col("problem").is_in(coded))
             riskiest = wanted.sort("probability", *KEY).head(MOST_PROGRAMS)
-            parts.append(models.first.forecast(before, riskiest, code=True).select(*KEY, "code"))
+            written = models.first.forecast(before, riskiest, code=True)
+            parts.append(written.select(*KEY, *PROGRAMS))
     for part in parts:
         cells = cells.join(part, on=KEY, how="left", nulls_equal=True, maintain_order="left")
     return models, pl.concat([cells, pl.DataFrame(schema=FORECAST_COLUMNS)], how="diagonal")

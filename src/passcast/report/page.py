@@ -32,7 +32,8 @@ PAGE = PageKind("a passcast report", ".* · passcast")
 STYLES = ("base", "tables", "views", "bugs", "print")
 SCRIPTS = (
     *("elements", "memory", "csv", "tables"),
-    *("class", "heatmap", "student", "progress", "concept", "submission", "router"),
+    *("class", "heatmap", "student", "failure", "progress"),
+    *("concept", "submission", "router"),
 )
 SHORTEST_LIST, LONGEST_LIST = 6, 200
 """How many students the overview's table holds."""

@@ -4,11 +4,14 @@ Students are referred to by their place in the list, and titles and concepts by 
 list of names.
 """
 
+from dataclasses import asdict
 from typing import Any
 
 import polars as pl
 
+from passcast.methods.interface import PROGRAMS
 from passcast.report.contents import Contents
+from passcast.report.likely_bugs import LikelyBug
 from passcast.report.markup import DECIMALS, LONGEST_PROGRAM, LONGEST_VALUE, VERDICT_WORDS
 from passcast.report.mastery import ABILITY, WEAK, ClassMastery
 from passcast.report.models import IS_WHOLE
@@ -17,8 +20,9 @@ from passcast.warning import KINDS
 
 def forecast_programs(report: Contents) -> pl.DataFrame:
     """The distinct forecast programs: program (a number), problem and code."""
-    written = report.forecasts.filter(pl.col("code").str.strip_chars() != "")
-    return written["problem", "code"].unique(maintain_order=True).with_row_index("program")
+    written = report.forecasts.unpivot(list(PROGRAMS), index="problem", value_name="text")
+    programs = written.select("problem", code="text").filter(pl.col("code").str.strip_chars() != "")
+    return programs.unique(maintain_order=True).with_row_index("program")
 
 
 def payload(report: Contents, programs: pl.DataFrame) -> dict[str, Any]:
@@ -45,6 +49,7 @@ def payload(report: Contents, programs: pl.DataFrame) -> dict[str, Any]:
         "titles": titles.categories.to_list(),
         "concepts": concepts.categories.to_list(),
         "submissions": _submissions(report).to_dicts(),
+        **_likely_bugs(report),
     }
 
 
@@ -60,19 +65,47 @@ def _items(report: Contents) -> pl.DataFrame:
 
 
 def _cells(report: Contents, programs: pl.DataFrame) -> pl.DataFrame:
-    """Per student: `chances` and `outcomes` by item, `solving` and `programs` by problem."""
+    """Per student: `chances` and `outcomes` by item, `solving` and two programs by problem."""
+    failing = programs.rename({"program": "failing", "code": "failing_code"})
     return (
         report.items.select("problem", "test")
         .join(report.forecasts, on=["problem", "test"], nulls_equal=True, maintain_order="left")
         .join(programs, on=["problem", "code"], how="left", maintain_order="left")
+        .join(failing, on=["problem", "failing_code"], how="left", maintain_order="left")
         .group_by("student")
         .agg(
             chances=pl.col("probability").round(DECIMALS),
             outcomes=_digits(pl.col("passed")),
             solving=pl.col("solving").round(DECIMALS).filter(IS_WHOLE),
             programs=pl.col("program").filter(IS_WHOLE),
+            failing=pl.col("failing").filter(IS_WHOLE),
         )
     )
+
+
+def _likely_bugs(report: Contents) -> dict[str, Any]:
+    """`likelyBugs` by problem. A bug is its place in `bugHeadings`, its chance and a count."""
+    headings: dict[str, int] = {}
+    places = {student: place for place, student in enumerate(report.students["student"])}
+
+    def packed(bugs: list[LikelyBug]) -> list[tuple[int, float, int]]:
+        return [
+            (headings.setdefault(bug.heading, len(headings)), round(bug.chance, DECIMALS), bug.made)
+            for bug in bugs
+        ]
+
+    by_problem = [
+        likely
+        and {
+            "isNew": likely.is_new,
+            "isSimulated": likely.is_simulated,
+            "backtest": asdict(likely.backtest),
+            "forClass": packed(likely.for_class),
+            "personal": {places[student]: packed(own) for student, own in likely.personal.items()},
+        }
+        for likely in map(report.bugs.likely.get, report.items.filter(IS_WHOLE)["problem"])
+    ]
+    return {"likelyBugs": by_problem, "bugHeadings": list(headings)}
 
 
 def _history(history: pl.DataFrame, titles: pl.Enum) -> pl.DataFrame:

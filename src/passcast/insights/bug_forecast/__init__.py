@@ -6,7 +6,7 @@
 - `tables` does all this for a course.
 """
 
-from passcast.insights.bug_forecast.backtest import backtest, beats_the_class
+from passcast.insights.bug_forecast.backtest import TOP, backtest, beats_the_class
 from passcast.insights.bug_forecast.chances import (
     class_chances,
     likeliest,
@@ -17,6 +17,7 @@ from passcast.insights.bug_forecast.failures import Failures
 from passcast.insights.bug_forecast.tables import forecast_bugs
 
 __all__ = [
+    "TOP",
     "Failures",
     "backtest",
     "beats_the_class",

@@ -14,8 +14,6 @@ from passcast.simulation import simulated_attempts
 
 GENERAL = ["mistake", "format", "compile", "stub"]
 """The categories in which a key means the same on every problem."""
-FEW_FAILURES = 10
-"""A problem with fewer failing programs counts as new: its attempts are simulated."""
 
 PRIOR_FAILURES = 20.0
 """What is expected of a problem counts as much as so many of its own failing programs."""
@@ -38,7 +36,7 @@ def simulated_bugs(course: Course, failures: Failures, problems: Iterable[str]) 
     """`SIMULATED`: the named bugs of failing simulated attempts, for the problems that are new."""
     found = [pl.DataFrame(schema=SIMULATED)]
     for problem in problems:
-        if failures.programs.filter(problem=problem).height < FEW_FAILURES:
+        if failures.are_few(problem):
             caught = simulated_attempts(course, problem).filter(
                 pl.col("failed").list.len() > 0, pl.col("category").is_in(GENERAL)
             )

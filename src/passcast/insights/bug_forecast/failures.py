@@ -6,9 +6,11 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.insights.diagnoses import first_programs
+from passcast.repairs import UNNAMED
 
-UNNAMED = ("rewrite", "unclear")
 BUG = ["key", "heading", "category"]
+FEW_FAILURES = 10
+"""A problem with fewer failing programs counts as new."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class Failures:
         )
         program = ["student", "problem", "step"]
         return cls(failing.select(program), bugs.select(*program, *BUG))
+
+    def are_few(self, problem: str) -> bool:
+        return self.programs.filter(problem=problem).height < FEW_FAILURES
 
     def where(self, condition: pl.Expr) -> "Failures":
         """Those that meet a condition on student, problem or step."""

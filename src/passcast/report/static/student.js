@@ -4,7 +4,9 @@ function drawStudent(view, index) {
   const student = data.students[index];
   const contact = [student.student !== student.name && student.student, student.email];
   const reasonsAreOlder = data.lookingBack && !data.listLooksAhead;
-  const brief = data.items.length === problems.length && student.programs.every((p) => p === null);
+  const brief =
+    data.items.length === problems.length &&
+    [...student.programs, ...data.likelyBugs].every((part) => part === null);
   redraw(
     view,
     neighboursOf(index),
@@ -26,7 +28,7 @@ function drawStudent(view, index) {
     html(
       "div",
       { class: `forecasts ${brief ? "brief" : ""}` },
-      problems.map((problem, place) => forecastOf(student, problem, place)),
+      problems.map((problem, place) => forecastOf(index, problem, place)),
     ),
     student.steps && html("div", { class: "beside" }, abilityOf(student), masteryOf(student)),
     student.attempts ? attemptsOf(student) : leftOut(student),
@@ -74,14 +76,8 @@ function warningFor(student) {
 }
 
 function habitsOf(student) {
-  const withCode = (text) => text.split("`").map((part, n) => (n % 2 ? html("code", {}, part) : part));
   const item = ({ heading, problems }) =>
-    html(
-      "li",
-      {},
-      withCode(heading[0].toUpperCase() + heading.slice(1)),
-      `: ${problems.join(", ")}.`,
-    );
+    html("li", {}, bugHeading(heading), `: ${problems.join(", ")}.`);
   return [
     html("h2", {}, "Mistakes that they have made more than once"),
     html("ul", { class: "findings" }, student.habits.map(item)),
@@ -115,9 +111,10 @@ function twoChances(first, solved, scope = "") {
   ];
 }
 
-function forecastOf(student, problem, place) {
+function forecastOf(index, problem, place) {
+  const student = data.students[index];
   const [whole, ...tests] = problem.items;
-  const program = document.getElementById(`program-${student.programs[place]}`);
+  const program = programFigure(student.programs[place], "The forecast program: a guess, not their work");
   const chance = student.chances[whole];
   const outcome = OUTCOMES[student.outcomes[whole]];
   return html(
@@ -134,14 +131,9 @@ function forecastOf(student, problem, place) {
         "div",
         { class: "beside" },
         tests.length > 0 && html("div", { class: "scrolls" }, testsOf(student, tests)),
-        program &&
-          html(
-            "figure",
-            {},
-            html("figcaption", {}, "The forecast program: a guess, not their work"),
-            program.content.cloneNode(true),
-          ),
+        program,
       ),
+    chance !== null && failureOf(index, place),
   );
 }
 
