@@ -5,7 +5,7 @@ import polars as pl
 
 from passcast import make_course
 
-CATEGORIES = {"vague": "unclear", "15 for 16": "change"}
+CATEGORIES = {"vague": "unclear", "15 for 16": "change", "no semicolon": "compile"}
 
 
 def diagnosed(histories, **tables):

@@ -71,6 +71,12 @@ def test_a_new_problem_on_paper(round_settings):
     assert by_key(class_chances(nobody, ["new"], simulated)) == {"a": 0.5}
 
 
+def test_simulated_attempts_do_not_displace_what_they_cannot_make(round_settings):
+    failures = failures_of({"s0": {"p": "no semicolon"}, "s1": {"p": "a"}})
+    simulated = pl.DataFrame([("new", "b", "b", "mistake", 1.0)], SIMULATED, orient="row")
+    assert by_key(class_chances(failures, ["new"], simulated))["no semicolon"] == 1 / (2 + 4)
+
+
 def test_a_students_own_mistakes_on_paper(round_settings):
     rates = pl.DataFrame({"problem": list("ppqq"), "key": list("abab"), "chance": 0.25})
     rates = rates.with_columns(heading="key", category=pl.lit("mistake"))

@@ -17,8 +17,8 @@ GENERAL = ["mistake", "format", "compile", "stub"]
 
 PRIOR_FAILURES = 20.0
 """What is expected of a problem counts as much as so many of its own failing programs."""
-SIMULATED_SHARE = 0.3
-"""Of that expectation, the share that comes from the simulated attempts."""
+SIMULATED_SHARE = 0.25
+"""How much the simulated attempts say of which mistakes to expect, against other problems."""
 UNSIMULATED_WEIGHT = 0.3
 """The weight of a mistake of other problems that no simulated attempt at this one makes."""
 NAMED_SHARE = 0.5
@@ -86,28 +86,27 @@ def class_chances(
 def _expected(table: pl.DataFrame, all_failing: int) -> pl.Series:
     """Each bug's chance from the class's other problems, and from this one's simulated attempts.
 
-    The other problems say how many named bugs to expect in all. Both say how they are shared out.
+    The other problems say how often to expect each category; attempts are not simulated with
+    compile errors, for one. The attempts help to share out the category `mistake`, as those depend
+    on what the solution is made of. In a course with few failures, they decide everything.
     """
-    shares = table.select(
-        "problem",
-        "category",
-        elsewhere=(pl.col("total") - pl.col("count")).clip(0),
-        failing_elsewhere=all_failing - pl.col("failing"),
-        simulated=_shares(pl.col("weight")),
+    rate = pl.col("rate")
+    elsewhere = (pl.col("total") - pl.col("count")).clip(0)
+    imagined = PRIOR_FAILURES * NAMED_SHARE * _shares(pl.col("weight"))
+    is_mistake = pl.col("category") == "mistake"
+    table = table.with_columns(
+        rate=(elsewhere + imagined) / (all_failing - pl.col("failing") + PRIOR_FAILURES),
+        simulated=_shares(pl.col("weight") * is_mistake),
     )
     simulated = pl.col("simulated")
-    is_simulated = simulated.sum().over("problem") > 0
-    rate = (pl.col("elsewhere") + PRIOR_FAILURES * NAMED_SHARE * simulated) / (
-        pl.col("failing_elsewhere") + PRIOR_FAILURES
+    fitting = _shares(
+        rate * is_mistake * pl.when(simulated > 0).then(1).otherwise(UNSIMULATED_WEIGHT)
     )
-    has_no_place = (pl.col("category") == "mistake") & (simulated == 0)
-    shares = shares.with_columns(
-        rate=rate, adjusted=pl.when(has_no_place).then(UNSIMULATED_WEIGHT * rate).otherwise(rate)
-    )
-    blend = SIMULATED_SHARE * simulated + (1 - SIMULATED_SHARE) * _shares(pl.col("adjusted"))
-    named = pl.col("rate").sum().over("problem")
-    expected = pl.when(is_simulated).then(named * blend).otherwise("rate")
-    return shares.select(expected.clip(0, 1)).to_series()
+    blend = SIMULATED_SHARE * simulated + (1 - SIMULATED_SHARE) * fitting
+    mistakes = (rate * is_mistake).sum().over("problem")
+    is_shared_out = is_mistake & (simulated.sum().over("problem") > 0)
+    expected = pl.when(is_shared_out).then(mistakes * blend).otherwise(rate)
+    return table.select(expected.clip(0, 1)).to_series()
 
 
 def _shares(weight: pl.Expr) -> pl.Expr:
