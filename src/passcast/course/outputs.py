@@ -11,7 +11,7 @@ from passcast.course.tables import write_table
 from passcast.errors import UserError
 from passcast.storage import check_output_folder, check_replaceable, output_folder, turn
 
-OPTIONAL_COLUMNS = {"code"}
+OPTIONAL_COLUMNS = {"code", "failing_code"}
 """An output is the same kind of table with or without these."""
 
 

@@ -6,7 +6,7 @@ from classroom import TESTS, classroom, course_of, program
 from lessons import program_course
 
 from passcast import UserError
-from passcast.course import make_course
+from passcast.course import make_course, write_course
 from passcast.grading import run_programs, sandbox_problem
 from passcast.methods.programs import ProgramBank
 from passcast.methods.programs.outline import outline, signature
@@ -170,3 +170,14 @@ def test_a_course_without_readable_code_is_refused():
     foreign = replace(course, problems=course.problems.with_columns(language=pl.lit("haskell")))
     with pytest.raises(UserError, match="leave out --code"):
         ProgramBank.fit(foreign)
+
+
+def test_predict_writes_the_failing_program_over_an_earlier_output(cli, tmp_path):
+    course, model, output = tmp_path / "course", tmp_path / "model", tmp_path / "programs.csv"
+    write_course(classroom(12, problems=3), course)
+    cli("fit", course, "-o", model, "--code")
+    for flags in ([], ["--code"]):
+        assert cli("predict", model, course, "--problem", "p2", "-o", output, *flags).status == 0
+    table = pl.read_csv(output)
+    assert table["failing_code"].is_null().equals(table["test"].is_not_null())
+    assert table["failing_code"].drop_nulls().str.contains("return -1").all()
