@@ -31,14 +31,16 @@ def lead(ours, others, metric):
     return f"`{best}` {figures[best]:.4f}, {difference}"
 
 
-def pooled(course, method, protocol):
+def pooled(course, method, protocol, settings=None):
     """Several dealings of the folds, since one problem split scores a fifth of the rows."""
-    tables = [held_out_forecasts(course, method, replace(protocol, seed=s)) for s in range(SEEDS)]
+    protocols = [replace(protocol, seed=seed) for seed in range(SEEDS)]
+    tables = [held_out_forecasts(course, method, each, settings) for each in protocols]
     return pl.concat(t.with_columns(pl.col("fold") + 100 * s) for s, t in enumerate(tables))
 
 
 def new_problems(data):
     """On a problem that it has not seen, `irt` forecasts from ability alone."""
+    orders = []
     show("course", "AUC", "calibration", "within item", "by student", "kept", "log loss", "irt")
     for name in ("codeworkout", "cpack"):
         course = passcast.read_course(data / name)
@@ -56,14 +58,55 @@ def new_problems(data):
             scores["log_loss"],
             lead(ours, {"irt": irt}, "log_loss"),
         )
-        tests = ours.drop_nulls("test").group_by("problem", "test")
-        rho = pl.corr("probability", "passed", method="spearman")
-        ranks = tests.agg(pl.mean("probability", "passed")).group_by("problem").agg(rho=rho)["rho"]
-        ranks = ranks.drop_nans()
-        error = ranks.std() / ranks.len() ** 0.5
-        print(
-            f"Rank correlation of tests' pass rates: {ranks.mean():.2f}, standard error {error:.2f}"
+        without = pooled(course, "auto", Protocol(split="problem"), {"simulation_weight": 0})
+        orders += order_of_tests(name, course, ours, without)
+    print("\nRank correlation of tests' pass rates (standard error)")
+    show("course", "problems", "without", "five joined", "one", "its range", "gain", "log loss")
+    for row in orders:
+        show(*row)
+
+
+def order_of_tests(name, course, ours, without):
+    """Rows for all problems, those that the simulation was designed on, and the others.
+
+    Each dealing has its own stand-ins. Joining the dealings averages over them, which a teacher
+    with one solution cannot do, so each dealing's forecasts are also scored alone.
+    """
+    real = ours.drop_nulls("test").group_by("problem", "test").agg(pl.mean("passed"))
+
+    def ranks(forecasts, label):
+        rates = forecasts.group_by("problem", "test").agg(pl.mean("probability"))
+        rho = pl.corr("probability", "passed", method="spearman").alias(label)
+        return rates.join(real, on=["problem", "test"]).group_by("problem").agg(rho).drop_nans()
+
+    def by_dealing(forecasts, label):
+        parts = forecasts.group_by(pl.col("fold") // 100)
+        return pl.concat(ranks(part, label).with_columns(seed=seed) for (seed,), part in parts)
+
+    one = by_dealing(ours, "one").join(by_dealing(without, "none"), on=["problem", "seed"])
+    table = ranks(ours, "joined").join(ranks(without, "without"), on="problem")
+    table = table.join(one.group_by("problem").mean(), on="problem")
+    designed_on = pl.col("problem").is_in(course.problems["problem"].gather_every(3).to_list())
+    rows = []
+    for label, is_chosen in {"all": True, "design": designed_on, "others": ~designed_on}.items():
+        chosen = table.filter(is_chosen)
+        means = one.filter(is_chosen).group_by("seed").agg(pl.mean("one"))["one"]
+        loss = paired_difference(ours.filter(is_chosen), without.filter(is_chosen), "log_loss")
+        rows.append(
+            [
+                name,
+                f"{chosen.height}, {label}",
+                *(with_error(chosen[column]) for column in ("without", "joined", "one")),
+                f"{means.min():.2f} to {means.max():.2f}",
+                with_error(chosen["one"] - chosen["none"]),
+                "{:+.4f} [{:+.4f}, {:+.4f}]".format(*loss),
+            ]
         )
+    return rows
+
+
+def with_error(values):
+    return f"{values.mean():.2f} ({values.std() / values.len() ** 0.5:.2f})"
 
 
 def small_classes(data):

@@ -63,7 +63,13 @@ def _as_text(scores: "pl.DataFrame") -> str:
         table += [[f"Group {groups[0]['group']}"], *_figures(groups, indent="  ")]
     widths = [max(map(len, column)) for column in zip_longest(*table, fillvalue="")]
     lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-    return "\n".join([*lines, "", "In brackets: 95% intervals, from resampling students."])
+    notes = ["In brackets: 95% intervals, from resampling students."]
+    if "stand_in_solutions" in scores:
+        notes.append(
+            "Where a problem has no solution, one passing program of a training student stood in. "
+            "A new problem needs a solution to be forecast this well."
+        )
+    return "\n".join([*lines, "", *notes])
 
 
 def _figures(columns: Sequence[dict[str, Any]], indent: str = "") -> list[list[str]]:

@@ -49,6 +49,7 @@ def evaluate(
             )
         return evaluate_warning(course)
     protocol = Protocol(target, split, horizon, folds, holdout, seed)
+    stand_ins = protocol.stand_ins(course)
     rows: list[dict[str, Any]] = []
     for name, own in _share_out([BASELINE, *names], target, code, settings or {}).items():
         forecasts = held_out_forecasts(course, name, protocol, own, cache=cache, cluster=cluster)
@@ -62,6 +63,8 @@ def evaluate(
             **dict(zip(("auc_gain", "auc_gain_low", "auc_gain_high"), gain, strict=True)),
             **times.row(0, named=True),
         }
+        if stand_ins:
+            row["stand_in_solutions"] = stand_ins
         if "code" in forecasts:
             row |= score_code(course, forecasts)
         if groups := score_groups(forecasts, course.students):

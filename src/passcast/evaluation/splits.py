@@ -26,8 +26,9 @@ class Protocol:
     """The rules of one comparison. Equal protocols give equal folds.
 
     `student` holds out students. `problem` holds out problems and students together, and scores
-    those students on those problems. `time` fits on all before one cut-off and scores the steps
-    that begin after it: the last `holdout` of them, or the last 1 / `folds`.
+    those students on those problems; where a problem has no solution, one passing program of a
+    training student stands in. `time` fits on all before one cut-off and scores the steps that
+    begin after it: the last `holdout` of them, or the last 1 / `folds`.
     """
 
     target: Target = "first"
@@ -61,6 +62,15 @@ class Protocol:
             raise UserError(f"The course is too small to split by {self.split}.")
         return folds
 
+    def stand_ins(self, course: Course) -> int:
+        """For how many of the scored problems a student's program stands in as the solution."""
+        lacking = course.problems.filter(pl.col("solution").is_null())["problem"]
+        found: set[str] = set()
+        for fold in self.make_folds(course) if self.split == "problem" else ():
+            solved = fold.history.problems.drop_nulls("solution")["problem"]
+            found |= set(lacking) & set(solved) & set(fold.rows["problem"].unique())
+        return len(found)
+
     def _by_id(self, course: Course, scored: pl.DataFrame) -> list[Fold]:
         students = self._deal(course.steps["student"])
         problems = self._deal(course.steps["problem"]) if self.split == "problem" else None
@@ -69,10 +79,15 @@ class Protocol:
             hidden = pl.col("student").is_in(held_out)
             rows = scored.filter(hidden)
             hidden |= teamwork_with(course, hidden)
+            train, history = course.where(~hidden), course.of_students(held_out)
             if problems:
+                from passcast.simulation import with_stand_in_solutions  # slow to load
+
+                train = with_stand_in_solutions(train, train.students["student"], self.seed)
+                history = history.with_catalogue(train.catalogue)
                 is_new = pl.col("problem").is_in(problems[index])
-                hidden, rows = hidden | is_new, rows.filter(is_new)
-            folds.append(Fold(course.where(~hidden), course.of_students(held_out), rows))
+                train, rows = train.where(~is_new), rows.filter(is_new)
+            folds.append(Fold(train, history, rows))
         return folds
 
     def _deal(self, ids: pl.Series) -> list[list[str]]:

@@ -23,6 +23,8 @@ from passcast.warning import EarlyWarning
 
 STUDENTS_KEPT = 2_000
 HINT_BOOK_SECONDS = 600
+SECONDS_TO_PREPARE = 30
+"""How long a new model may simulate attempts at untried problems before it starts to answer."""
 
 
 class Live:
@@ -30,7 +32,8 @@ class Live:
 
     A step in progress counts as if it had ended: its first attempt is final, and it is unsolved
     until an attempt passes. Posts go to the SQLite file `store`, or else last only as long as
-    this object. Threads may share it.
+    this object. Threads may share it. No answer waits for simulated attempts: a new problem's tests
+    are forecast without them for the few seconds that they take.
     """
 
     def __init__(self, model: Model, course: Course, store: Path | str | None = None) -> None:
@@ -91,8 +94,9 @@ class Live:
     def swap(self, model: Model) -> None:
         """Answer with this model from now on. One that cannot forecast is not taken."""
         course = self._course_of("anyone")
-        model.predict(course, problems=course.problems["problem"].head(1))
-        self.model = model
+        model = model.with_patience(SECONDS_TO_PREPARE)
+        model.predict(course)
+        self.model = model.with_patience(0)
 
     def forecast(self, student: str, problems: Iterable[str] | None = None) -> pl.DataFrame:
         """The forecast table for the named problems, or else for all untried ones."""

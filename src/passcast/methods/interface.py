@@ -54,6 +54,9 @@ class Method(ABC, Generic[ConfigT]):
     """Whether a fit takes seconds on a laptop, so that a report may refit it for a backtest."""
     memorises_code: ClassVar[bool] = False
     """Whether its weights learn to write students' programs, with or without `code=True`."""
+    patience: float | None = None
+    """The most seconds that a forecast waits for programs to run; None for no limit. After that it
+    answers without them, and they run on in the background for a later forecast."""
 
     def __init__(self, config: ConfigT, target: Target) -> None:
         self.config = config

@@ -87,6 +87,12 @@ class Model:
         method.target = target
         return replace(self, method=method)
 
+    def with_patience(self, seconds: float) -> "Model":
+        """The same fit, whose forecasts wait at most so long for simulated attempts."""
+        method = copy(self.method)
+        method.patience = seconds
+        return replace(self, method=method)
+
     def students_in_fit(self, course: Course) -> int:
         """How many of the course's students the model was, or may have been, fitted on."""
         return self.students.count_among(course.steps["student"].unique())

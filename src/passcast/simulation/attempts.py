@@ -5,6 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from passcast.course import Course
+from passcast.course.schema import IS_VISIBLE
 from passcast.errors import UserError
 from passcast.grading import Tester, sandbox_problem
 from passcast.repairs.program import ParsedProgram
@@ -16,6 +17,10 @@ MOST_ATTEMPTS: dict[Language, int] = {"python": 150, "java": 120, "c": 40, "cpp"
 """For one problem. Each is a few seconds' work."""
 LONGEST_SOLUTION = 50_000
 """In characters."""
+HANDED_IN_ANYWAY = 0.3
+"""Students try an example first, so a mistake that fails it is handed in only this often."""
+UNNOTICED = ["format", "stub"]
+"""The categories of mistake that trying an example does not prevent."""
 SCHEMA = pl.Schema(
     {
         **dict.fromkeys(["key", "heading", "kind", "category"], pl.String()),
@@ -61,12 +66,13 @@ def simulated_attempts(
     if len(code) > LONGEST_SOLUTION:
         return nothing
     mistakes = ClassMistakes.of(bugs) if isinstance(bugs, pl.DataFrame) else bugs or ClassMistakes()
-    mutants = mutants_of(ParsedProgram(code, language), mistakes, most or MOST_ATTEMPTS[language])
-    programs = [code, *(mutant.code for mutant in mutants)]
     try:
         tester = Tester(course.where(pl.lit(False)), problem, language)
+        solution = ParsedProgram(code, language)
+        mutants = mutants_of(solution, mistakes, most or MOST_ATTEMPTS[language])
+        programs = [code, *(mutant.code for mutant in mutants)]
         of_solution, *of_mutants = tester.results(programs, owners=[0] * len(programs))
-    except UserError:
+    except (UserError, RecursionError):  # tests that cannot be run, or code nested too deeply
         return nothing
     if any(result.verdict != "pass" for result in of_solution):
         return nothing
@@ -77,15 +83,32 @@ def simulated_attempts(
         compiles = all(result.verdict != "compile_error" for result in results)
         is_forgiven = mutant.category == "format" and not failed
         if compiles and not is_forgiven:
-            rows.append(
-                mutant._asdict() | {"weight": mistakes.frequency(mutant.key), "failed": failed}
-            )
-    weight = pl.col("weight") / pl.len().over("key")
+            rows.append({**mutant._asdict(), "failed": failed})
+    if not rows:
+        return nothing
+    return _weighed(
+        pl.DataFrame(rows, schema_overrides=SCHEMA), mistakes, _example(course, problem)
+    )
+
+
+def _weighed(attempts: pl.DataFrame, mistakes: ClassMistakes, example: str) -> pl.DataFrame:
+    """A mistake is likelier where it has more sites, though not in proportion to them."""
+    frequency = pl.lit(pl.Series([mistakes.frequency(key) for key in attempts["key"]]))
+    sites = pl.sum("stands_for").over("key")
+    is_noticed = pl.col("failed").list.contains(example) & ~pl.col("category").is_in(UNNOTICED)
+    handed_in = pl.when(is_noticed).then(HANDED_IN_ANYWAY).otherwise(1)
+    weight = frequency * sites.sqrt() / pl.len().over("key") * handed_in
     return (
-        pl.DataFrame(rows, SCHEMA)
-        .with_columns(weight / weight.sum())
+        attempts.with_columns(weight=weight / weight.sum())
+        .select(SCHEMA.names())
         .sort("weight", descending=True, maintain_order=True)
     )
+
+
+def _example(course: Course, problem: str) -> str:
+    """The test that a student is likeliest to try for themselves: the first that is not hidden."""
+    tests = course.tests.filter(problem=problem)
+    return str(tests.sort(~IS_VISIBLE, maintain_order=True)["test"][0])
 
 
 def failure_rates(attempts: pl.DataFrame) -> dict[str, float]:

@@ -63,7 +63,7 @@ def _of_loop(program: ParsedProgram, loop: Node) -> Iterator[Site]:
     end, last = body.last - 1, body.statements[-1]
     if _ends_in_jump(body):
         return
-    once = Splice(end, end, new_statement(program, ["break"]))
+    once = Splice(end, end, new_statement(program, "break"))
     yield Site("missing-loop", make_edit(program, body, once))
     if len(body.statements) > 1:
         yield Site("outside-loop", move(program, last.first, last.last, loop.last))
@@ -76,6 +76,8 @@ def _of_loop(program: ParsedProgram, loop: Node) -> Iterator[Site]:
         if after.inner.kind == "return_statement":
             copy = [copy_token(token) for token in program.tokens[after.first : after.last]]
             yield Site("returns-in-loop", make_edit(program, body, Splice(end, end, copy)))
+            if program.language == "python":
+                yield Site("missing-return", removal(program, after))
         elif _is_step(after):
             yield Site("inside-loop", move(program, after.first, after.last, end))
 

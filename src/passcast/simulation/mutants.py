@@ -1,6 +1,6 @@
 """Choosing the wrong programs to run: many kinds of mistake, and more of the common ones."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import chain
 from random import Random
 from typing import NamedTuple
@@ -9,8 +9,9 @@ from passcast.repairs import read_mistakes
 from passcast.repairs.layout import Layout
 from passcast.repairs.mistakes import Category, Mistakes
 from passcast.repairs.program import ParsedProgram
+from passcast.simulation.assumptions import assumption_sites
 from passcast.simulation.control_flow import control_flow_sites
-from passcast.simulation.frequencies import ClassMistakes
+from passcast.simulation.frequencies import ClassMistakes, prior
 from passcast.simulation.output import output_sites
 from passcast.simulation.patterns import pattern_sites
 from passcast.simulation.sites import CHANGE, Site
@@ -27,6 +28,8 @@ class Mutant(NamedTuple):
     category: Category
     code: str
     line: int
+    stands_for: float
+    """The sites of its mistake, for each one that was chosen."""
 
 
 def mutants_of(solution: ParsedProgram, mistakes: ClassMistakes, most: int) -> list[Mutant]:
@@ -37,32 +40,38 @@ def mutants_of(solution: ParsedProgram, mistakes: ClassMistakes, most: int) -> l
         by_key[site.key].append(site)
 
     # Places are shared out as seats are: a mistake's claim to another falls with each that it gets.
+    # The class's counts play no part, so that all its fits share the runs that are cached.
     claims = []
     for key, sites in by_key.items():
         Random(key).shuffle(sites)
-        strength = mistakes.frequency(key) ** 0.5
+        strength = (prior(key) * len(sites) ** 0.5) ** 0.5
         claims += [(strength / (2 * taken + 1), site) for taken, site in enumerate(sites)]
-    claims.sort(key=lambda claim: -claim[0])
+    chosen = [site for _, site in sorted(claims, key=lambda claim: -claim[0])[:most]]
+    places = Counter(site.key for site in chosen)
 
     layout, found = Layout(solution), []
-    category: Category
-    for _, (key, edit) in claims[:most]:
-        if key.startswith(CHANGE):
-            heading, category = key.removeprefix(CHANGE), "change"
-        else:
-            heading, category = catalogue[key].heading, catalogue[key].category
-        line = solution.line_of(edit.first)
-        found.append(Mutant(key, heading, heading, category, layout.write([edit]), line))
+    for key, edit in chosen:
+        heading, category = _name(key, catalogue)
+        code, line = layout.write([edit]), solution.line_of(edit.first)
+        stands_for = len(by_key[key]) / places[key]
+        found.append(Mutant(key, heading, heading, category, code, line, stands_for))
     return found
+
+
+def _name(key: str, catalogue: Mistakes) -> tuple[str, Category]:
+    if key.startswith(CHANGE):
+        return key.removeprefix(CHANGE), "unclear"
+    return catalogue[key].heading, catalogue[key].category
 
 
 def _sites(solution: ParsedProgram, catalogue: Mistakes, mistakes: ClassMistakes) -> list[Site]:
     """One site for each different program. Where several make it, the first names it."""
     changes = [(mistake.key, change) for mistake, change in catalogue.changes]
-    known = {entry.key for entry in catalogue.entries}
+    known = {entry.key for entry in read_mistakes()}
     sites = chain(
         pattern_sites(solution, changes),
         control_flow_sites(solution),
+        assumption_sites(solution),
         stub_sites(solution),
         output_sites(solution),
         value_sites(solution),

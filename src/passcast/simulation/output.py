@@ -1,19 +1,25 @@
 """Mistakes in the form of what a program prints."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from passcast.repairs.edits import new_token, substitution
 from passcast.repairs.printing import printed_strings
 from passcast.repairs.program import ParsedProgram
 from passcast.simulation.sites import Site
 
-SLIPS = [
+SLIPS: list[tuple[str, str, str | Callable[[re.Match[str]], str]]] = [
     ("format-line-break", r"\\n(?=.$)", ""),
     ("format-extra-break", r"(?<!\\n)(?=.$)", r"\\n"),
-    ("format-spacing", r"(?<=\S) |\\t", "  "),
+    ("format-trailing-space", r"(?=\\n.$)", " "),
+    ("format-tabs", r"\\t", " "),
+    ("format-spacing", r"(?<=\S) ", "  "),
     ("format-number", r"(?<=[%:])\d*\.\d+(?=f)|(?<=[%:])0\d(?=d)", ""),
-    ("format-wording", r"(?<![%\\{\w])[A-Za-z](?=[A-Za-z]{2})", "x"),
+    (
+        "format-wording",
+        r"(?<![%\\{\w])[A-Za-z](?=[A-Za-z]{2})",
+        lambda letter: letter[0].swapcase(),
+    ),
     ("format-prompt", r"(?<=^[\"'])", "Result: "),
 ]
 """A mistake's key, and what it replaces with what in a string that is printed, quotes and all."""

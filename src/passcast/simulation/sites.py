@@ -1,9 +1,9 @@
 """A site is one way to put a mistake into a solution."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from passcast.repairs.edits import Edit, Splice, make_edit, new_token
+from passcast.repairs.changes import tokens_of
+from passcast.repairs.edits import Edit, Splice, make_edit
 from passcast.repairs.program import START, Node, ParsedProgram, Token
 
 CHANGE = "change: "
@@ -27,10 +27,9 @@ def only(program: ParsedProgram, whole: Node, part: Node) -> Edit:
     return removal(program, whole, (whole.first, part.first), (part.last, whole.last))
 
 
-def new_statement(program: ParsedProgram, words: Iterable[str]) -> list[Token]:
-    first, *rest = words
-    ending = [] if program.language == "python" else [new_token(";")]
-    return [new_token(START), new_token(first), *(new_token(word, " ") for word in rest), *ending]
+def new_statement(program: ParsedProgram, code: str) -> list[Token]:
+    ending = "" if program.language == "python" else ";"
+    return tokens_of(START + code + ending, program.language)
 
 
 def word_at(program: ParsedProgram, node: Node | None) -> str:

@@ -15,30 +15,20 @@ def with_stand_in_solutions(course: Course, students: Iterable[str], seed: int =
     The program is drawn by lot from those that passed in the fewest attempts. One that took many
     has been patched to fit the tests, and would give away which of them are hard.
     """
-    unsolved = course.problems.filter(pl.col("solution").is_null())["problem"]
-    passing = course.attempts.with_columns(
-        earlier=pl.int_range(pl.len()).over("student", "problem")
-    ).filter(
-        "passed",
-        pl.col("code").is_not_null(),
-        pl.col("student").is_in(list(students)),
-        pl.col("problem").is_in(unsolved.implode()),
+    lacking = course.problems.filter(pl.col("solution").is_null())
+    passing = (
+        course.attempts.with_columns(earlier=pl.int_range(pl.len()).over("student", "problem"))
+        .filter("passed", pl.col("code").is_not_null(), pl.col("student").is_in(list(students)))
+        .join(lacking.select("problem", usual="language"), on="problem", maintain_order="left")
     )
     if passing.is_empty():
         return course
     lots = [Random(f"{seed} {s} {p}").random() for s, p in passing["student", "problem"].rows()]
+    in_other_language = (pl.col("language") != pl.col("usual")).fill_null(False)
     chosen = (
         passing.with_columns(lot=pl.Series(lots))
-        .sort("earlier", "lot", maintain_order=True)
+        .sort(in_other_language, "earlier", "lot", maintain_order=True)
         .unique("problem", keep="first")
-        .select("problem", stand_in="code", its_language="language")
+        .select("problem", solution="code", language=pl.coalesce("usual", "language"))
     )
-    problems = (
-        course.problems.join(chosen, on="problem", how="left", maintain_order="left")
-        .with_columns(
-            solution=pl.coalesce("solution", "stand_in"),
-            language=pl.coalesce("language", "its_language"),
-        )
-        .drop("stand_in", "its_language")
-    )
-    return replace(course, problems=problems)
+    return replace(course, problems=course.problems.update(chosen, on="problem"))

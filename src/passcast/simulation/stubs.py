@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from passcast.repairs.edits import Splice, make_edit
 from passcast.repairs.program import Node, ParsedProgram
+from passcast.repairs.signs import parameters_of
 from passcast.simulation.sites import Site, new_statement, removal, word_at
 
 NOTHING_OF_TYPE = {
@@ -20,8 +21,8 @@ def stub_sites(program: ParsedProgram) -> Iterator[Site]:
         body = function.child("body")
         if body is None or not body.statements:
             continue
-        for answer in _stub_answers(program, function, body):
-            stub = Splice(body.first + 1, body.last - 1, new_statement(program, ["return", answer]))
+        for answer in _stub_answers(program, function):
+            stub = Splice(body.first + 1, body.last - 1, new_statement(program, f"return {answer}"))
             yield Site("stub", make_edit(program, body, stub))
         statements = body.statements
         if len(statements) >= FEWEST_STATEMENTS:
@@ -30,10 +31,9 @@ def stub_sites(program: ParsedProgram) -> Iterator[Site]:
             yield Site("unfinished", removal(program, body, (later[0].first, later[-1].last)))
 
 
-def _stub_answers(program: ParsedProgram, function: Node, body: Node) -> list[str]:
+def _stub_answers(program: ParsedProgram, function: Node) -> list[str]:
     """What a function returns before it is written: nothing much, or its first parameter."""
-    header = program.tokens[function.first : body.first]
-    parameters = [token.text for token in header if token.variable and token.variable[0]]
+    parameters = [token.text for token in parameters_of(program, function) if token.text != "self"]
     if program.language == "python":
         return ["None", *parameters[:1]]
     nothing = NOTHING_OF_TYPE.get(word_at(program, function.child("type")))

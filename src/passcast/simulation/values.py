@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from passcast.repairs.descriptions import describe
+from passcast.repairs.descriptions import describe, shape_of
 from passcast.repairs.edits import Edit, copy_token, new_token, replacement, substitution
 from passcast.repairs.mutations import nearby_numbers, other_variables
 from passcast.repairs.program import FUNCTIONS, Node, ParsedProgram
+from passcast.repairs.signs import CALLS
 from passcast.simulation.sites import CHANGE, Site, only, word_at
 
-CALLS = {"call", "call_expression", "method_invocation"}
 ARITHMETIC = {"+", "-", "*", "/", "//", "%"}
 LOST_CALL = {
     **dict.fromkeys(["toLowerCase", "toUpperCase", "lower", "upper", "casefold"], "letter-case"),
@@ -24,11 +24,8 @@ one out, where it has a name."""
 
 def value_sites(program: ParsedProgram) -> Iterator[Site]:
     for edit in nearby_numbers(program):
-        yield (
-            Site("initial-value", edit)
-            if _starts_variable(program, edit)
-            else _unnamed(program, edit)
-        )
+        key = shape_of(program, [edit])  # the same for the edit and for its reverse
+        yield Site(key, edit) if key else _unnamed(program, edit)
     yield from (Site("wrong-variable", edit) for edit in other_variables(program))
     for node in program.nodes:
         if node.kind in CALLS:
@@ -65,10 +62,6 @@ def _other_answers(program: ParsedProgram, function: Node) -> Iterator[Edit]:
             edit = replacement(program, old, old.first, old.last, tokens)
             if edit.splices:
                 yield edit
-
-
-def _starts_variable(program: ParsedProgram, edit: Edit) -> bool:
-    return program.symbols[edit.first - 1] == "=" and program.tokens[edit.first - 2].declares
 
 
 def _unnamed(program: ParsedProgram, edit: Edit) -> Site:

@@ -1,6 +1,6 @@
 """The settings of `auto`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -17,6 +17,8 @@ def _split(names: Any) -> Any:
 
 class AutoConfig(Config):
     """A precision is that of a normal prior around 0: the larger, the stronger the shrinkage."""
+
+    BEFORE_ADDED: ClassVar[dict[str, Any]] = {"simulation_weight": 0.0}
 
     without_features: Annotated[tuple[FeatureGroup, ...], BeforeValidator(_split)] = ()
     """Groups of features to switch off, as in `tempo,freshness`."""
@@ -67,3 +69,10 @@ class AutoConfig(Config):
     """A test's failure rate is shrunk as if by this many average failing submissions."""
     observations_per_submission: PositiveFloat = 3.0
     """How many independent observations one submission's tests count as."""
+
+    # Tests that few students have tried
+    simulation_weight: NonNegativeFloat = 4.0
+    """The most log odds by which a test that every simulated attempt fails stands above one that
+    none fails. With 0, nothing is simulated."""
+    tried_by_students: PositiveInt = 20
+    """A test is not simulated once so many students have tried it, or half of those fitted."""

@@ -14,6 +14,7 @@ features         how a student's signals differed from those, over recent and si
 examples         training rows of those features, each from profiles that never saw its student
 problem_model    the chances of passing and of solving, by a `ridge` and by `perceptron`s
 per_test_model   shares the chance of failure out among the tests
+new_tests        adds what simulated attempts say of a test that nobody has tried
 state            saves and loads all that is learned
 """
 
@@ -29,10 +30,10 @@ from passcast.course import Course
 from passcast.course.catalogue import Catalogue
 from passcast.course.ids import rows_of
 from passcast.logistic import sigmoid
-from passcast.methods.auto.arrays import Floats
 from passcast.methods.auto.config import AutoConfig
 from passcast.methods.auto.examples import ExampleBuilder
 from passcast.methods.auto.features import History, StepResiduals, feature_names, feature_table
+from passcast.methods.auto.new_tests import Experience, TestLogOdds
 from passcast.methods.auto.per_test_model import PerTestModel, keys_of_tests
 from passcast.methods.auto.problem_model import ProblemModel
 from passcast.methods.auto.profiles import ProfileModel, Profiles, fit_profiles
@@ -56,12 +57,11 @@ class _EncodedCatalogue:
     catalogue: Catalogue
     traits: ProblemTraits
     profiles: Profiles
-    test_log_odds: Floats
-    """See `PerTestModel.test_log_odds`."""
+    test_log_odds: TestLogOdds
 
 
 class Auto(Method[AutoConfig]):
-    """An unknown problem or test is forecast from its traits.
+    """An unknown problem is forecast from its traits, and its tests by simulated attempts too.
 
     A student without history is forecast as the fitted students were on their first step.
     """
@@ -87,7 +87,10 @@ class Auto(Method[AutoConfig]):
             )
             per_test_model = PerTestModel.fit(course, examples, config)
         problems = course.problems["problem"].to_list()
-        self.state = State(problems, encoder, profile_model, problem_model, per_test_model)
+        experience = Experience.of(course, config)
+        self.state = State(
+            problems, encoder, profile_model, problem_model, per_test_model, experience
+        )
         self._latest_catalogue = None
         if config.code:
             self.programs = ProgramBank.fit(course)
@@ -145,8 +148,10 @@ class Auto(Method[AutoConfig]):
         is_test = queries["test"].is_not_null().to_numpy()
         chances: Probabilities = by_target[run, np.where(is_test, PASSED, target)]
         if is_test.any():
-            test = rows_of(keys_of_tests(queries.filter(is_test)), keys_of_tests(course.tests))
-            failing = sigmoid(encoded.test_log_odds[test] + query_log_odds[run[is_test]])
+            of_tests = queries.filter(is_test)
+            test = rows_of(keys_of_tests(of_tests), keys_of_tests(course.tests))
+            test_log_odds = encoded.test_log_odds.of(of_tests["problem"], self.patience)
+            failing = sigmoid(test_log_odds[test] + query_log_odds[run[is_test]])
             # P(test fails) = P(submission fails) P(test fails | submission fails)
             chances[is_test] = 1 - (1 - chances[is_test]) * failing
         return chances
@@ -177,7 +182,7 @@ class Auto(Method[AutoConfig]):
             rows = rows_of(course.problems["problem"], pl.Series(state.problems, dtype=pl.String))
             rows = np.append(rows, len(state.problems))  # for the traits' last, unlisted problem
             profiles = state.profile_model.profiles(traits, rows)
-            test_log_odds = state.per_test_model.test_log_odds(course)
+            test_log_odds = TestLogOdds(course, state.per_test_model, state.experience, self.config)
             encoded = _EncodedCatalogue(course.catalogue, traits, profiles, test_log_odds)
             self._latest_catalogue = encoded
         return encoded

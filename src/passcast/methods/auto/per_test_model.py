@@ -35,6 +35,14 @@ class PerTestModel:
     The query's features describe the student and the problem, and are the same for all its tests.
     A submission's severity is the share of its tests that it fails. A new test has no counts, so it
     starts from the mean severity, and its traits move it from there.
+
+    Where attempts were simulated, the traits count (1 - trust) times, and the log odds gain
+
+        trust x shrinkage x `simulation_weight` x (simulated failure rate - its problem's mean)
+
+    The shrinkage is 1 for a new test, and falls as its failing submissions are counted. The trust
+    is sqrt(1 - mean severity): simulated attempts are near misses, so they say less of a class
+    whose failing programs mostly fail every test.
     """
 
     tests: list[str]
@@ -101,15 +109,20 @@ class PerTestModel:
             query_coefficients=query_coefficients,
         )
 
-    def test_log_odds(self, course: Course) -> Floats:
-        """The test's two terms in the log odds that a failing submission fails it.
+    def test_log_odds(self, course: Course, simulated: Floats, weight: float) -> Floats:
+        """The test's own terms in the log odds that a failing submission fails it.
 
         There is an entry for each row of `Course.tests`, and a last one for a test not listed.
+        So there is in `simulated`: the centred simulated failure rate, or NaN.
         """
         rows = rows_of(keys_of_tests(course.tests), pl.Series(self.tests, dtype=pl.String))
         counts = self.counts[np.append(rows, len(self.tests))]
         traits = with_default_row(traits_of_tests(course).select(self.trait_names).to_numpy())
+        trust = np.where(np.isnan(simulated), 0, np.sqrt(1 - self.mean_severity))
+        traits *= 1 - trust[:, None]
         log_odds, features = _test_features(counts, traits, self.mean_severity, self.prior_failures)
+        shrinkage = _shrinkage(counts[:, COUNTS.index("runs")], self.prior_failures)
+        log_odds += trust * shrinkage * weight * np.nan_to_num(simulated)
         return log_odds + self.scaler.standardise(features) @ self.test_slopes
 
     def query_log_odds(self, features: Floats) -> Floats:
@@ -137,9 +150,13 @@ def _test_features(
     severity. Traits are scaled by the shrinkage, so they matter only while the counts are small.
     """
     runs, failures, severities = counts.T
-    shrinkage = prior_failures / (runs + prior_failures)
+    shrinkage = _shrinkage(runs, prior_failures)
     severity = (severities + prior_failures * mean_severity) / (runs + prior_failures)
     rate = (failures + prior_failures * severity) / (runs + prior_failures)
     log_odds, severity_log_odds = logit(rate.clip(*RATE_RANGE)), logit(severity.clip(*RATE_RANGE))
     features = [log_odds, severity_log_odds, shrinkage, traits * shrinkage[:, None]]
     return log_odds, np.column_stack(features)
+
+
+def _shrinkage(runs: Floats, prior_failures: float) -> Floats:
+    return prior_failures / (runs + prior_failures)

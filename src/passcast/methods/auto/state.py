@@ -9,6 +9,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from passcast.methods.auto.format_1 import upgraded
+from passcast.methods.auto.new_tests import Experience
 from passcast.methods.auto.per_test_model import PerTestModel
 from passcast.methods.auto.perceptron import Perceptron
 from passcast.methods.auto.problem_model import ProblemModel
@@ -28,6 +29,7 @@ class State:
     profile_model: ProfileModel
     problem_model: ProblemModel
     per_test_model: PerTestModel
+    experience: Experience
 
     def save(self, folder: Path) -> None:
         encoder, profiles = self.encoder, self.profile_model
@@ -45,6 +47,8 @@ class State:
             "layers": len(problem_model.perceptrons[0].weights),
             "perceptron_weight": problem_model.perceptron_weight,
             "mean_severity": per_test.mean_severity,
+            "tried_tests": self.experience.tried,
+            "mistakes": self.experience.mistakes,
         }
         arrays = {
             "traits.centre": encoder.centre,
@@ -124,4 +128,5 @@ class State:
                 test_slopes=arrays["tests.slopes"],
                 query_coefficients=arrays["tests.student_coefficients"],
             ),
+            experience=Experience(metadata.get("tried_tests", []), metadata.get("mistakes", {})),
         )
