@@ -1,6 +1,6 @@
 """Bug groups, hints and recommendations on held-out students.
 
-python benchmarks/insights.py $DATA [bugs] [members] [hints] [recommendations]
+python benchmarks/insights.py $DATA [bugs] [members] [hints] [recommendations] [--seed N]
 """
 
 import argparse
@@ -14,16 +14,20 @@ from passcast import fit, read_course
 from passcast.course.past import without_steps
 from passcast.evaluation import Protocol
 from passcast.grading import grade_missing
-from passcast.insights import HintBook, bug_groups, recommend
+from passcast.insights import HintBook, recommend
 from passcast.insights.bugs import diff_of, grouped
 from passcast.insights.diagnoses import diagnose, first_programs
 from passcast.insights.work import tried
+from passcast.repairs import UNNAMED
+from passcast.report.bug_cards import CARDS_A_PROBLEM
 
 OUTPUT = Path("benchmark-output/insights")
-WITH_CODE = ("codeworkout", "cpack")
+MEMBERS_DRAWN = {"codeworkout": 34, "cpack": 33, "refactory": 33}
+PROBLEMS_DRAWN = 10
+"""The members come from so many problems of each course, and only those are repaired."""
+HINTS_ASKED = {"codeworkout": 200, "cpack": 50, "refactory": 200}
 CHANCES = (0.3, 0.5, 0.7, 0.9)
 NEXT = 30
-HINTS_ASKED = 200
 
 
 def held_out(folder):
@@ -32,56 +36,74 @@ def held_out(folder):
     return fold.train, fold.history
 
 
-def bugs(data):
-    """How much of the failing first programs each problem's five cards cover."""
-    for name in WITH_CODE:
+def on_cards(course, diagnoses):
+    """The rows of `diagnose` that a report's cards show."""
+    cards = [(group.problem, group.key) for group in grouped(course, diagnoses, CARDS_A_PROBLEM)]
+    shown = pl.DataFrame(cards, ["problem", "key"], orient="row")
+    return diagnoses.join(shown, on=["problem", "key"], how="semi", maintain_order="left")
+
+
+def bugs(data, _seed):
+    """How many of the failing first programs have a bug with a name, and how many are on a card."""
+    for name in MEMBERS_DRAWN:
         course = read_course(data / name)
         failing = first_programs(course.attempts).filter(~pl.col("passed")).height
-        groups = bug_groups(course)
-        named = [group for group in groups if group.category not in ("change", "rewrite")]
+        found = diagnose(course, course.problems["problem"].to_list())
+        named = found.filter(~pl.col("category").is_in(UNNAMED))
         yield {
             "course": name,
             "failing_first_programs": failing,
-            "on_a_card": len({row for group in groups for row in group.rows}) / failing,
-            "on_a_named_card": len({row for group in named for row in group.rows}) / failing,
+            "named": named["row"].n_unique() / failing,
+            "on_a_card": on_cards(course, found)["row"].n_unique() / failing,
         }
 
 
-def members(data):
-    """Members of cards, drawn at random, for a reader to check each heading against its repair."""
-    for name, count in {"codeworkout": 34, "cpack": 33, "refactory": 33}.items():
-        course = grade_missing(read_course(data / name))
-        found = diagnose(course, course.problems["problem"].to_list())
-        cards = [(group.problem, group.key) for group in grouped(course, found, 5)]
-        shown = found.join(
-            pl.DataFrame(cards, ["problem", "key"], orient="row"),
-            on=["problem", "key"],
-            how="semi",
-            maintain_order="left",
-        )
-        for row in shown.sample(count, seed=0).iter_rows(named=True):
+def members(data, seed):
+    """Members of cards, drawn at random, for a reader to check each heading against its program."""
+    for name, count in MEMBERS_DRAWN.items():
+        course = read_course(data / name)
+        problems = course.problems.sample(min(PROBLEMS_DRAWN, course.problems.height), seed=seed)
+        shown = on_cards(course, diagnose(course, problems["problem"].to_list()))
+        drawn = shown.sample(count, seed=seed).join(problems["problem", "statement"], on="problem")
+        for row in drawn.sort("problem", "row").iter_rows(named=True):
             repair = row["repaired"] and diff_of(row["code"], row["repaired"])
-            fields = {key: row[key] for key in ("problem", "heading", "lines", "code")}
+            fields = {key: row[key] for key in ("problem", "statement", "heading", "lines", "code")}
             yield {"course": name, **fields, "repair": repair}
 
 
-def hints(data):
+def as_page(drawn):
+    """The members as Markdown, each problem's after its statement."""
+    parts, problem = [], None
+    for number, member in enumerate(drawn, start=1):
+        if (member["course"], member["problem"]) != problem:
+            problem = member["course"], member["problem"]
+            parts.append(f"# {' '.join(problem)}\n\n{member['statement']}")
+        parts.append(f"## {number}. {member['heading']} (lines {member['lines']})")
+        parts.append(f"```\n{member['code'].rstrip()}\n```\n\n```diff\n{member['repair'] or ''}```")
+    return "\n\n".join(parts) + "\n"
+
+
+def hints(data, seed):
     """Held-out students' failing programs, with repairs from the other students' work alone."""
-    for name in WITH_CODE:
+    for name, count in HINTS_ASKED.items():
         train, others = held_out(data / name)
-        failing = others.attempts.filter(~pl.col("passed")).drop_nulls("code")
-        asked = failing.sample(HINTS_ASKED, seed=0)
-        found = HintBook(train).hints(asked, others.results, show_change=True)
+        drawn = (
+            others.attempts.filter(~pl.col("passed")).drop_nulls("code").sample(count, seed=seed)
+        )
+        graded = grade_missing(others.where(pl.int_range(pl.len()).is_in(drawn["row"].implode())))
+        asked = graded.attempts.filter(~pl.col("passed"))
+        found = HintBook(train).hints(asked, graded.results, show_change=True)
         yield {
             "course": name,
             "asked": len(found),
+            "with_a_test": mean(bool(hint.tests) for hint in found),
             "with_a_place": mean(bool(hint.lines) for hint in found),
             "with_a_kind": mean(bool(hint.mistakes) for hint in found),
             "with_a_change": mean(bool(hint.diff) for hint in found),
         }
 
 
-def recommendations(data):
+def recommendations(data, _seed):
     """Each held-out history is cut in half. A pick has an outcome only if it was tried later."""
     train, others = held_out(data / "codeforces")
     model = fit(train)
@@ -123,11 +145,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of course folders")
     parser.add_argument("parts", nargs="*", default=list(PARTS))
+    parser.add_argument("--seed", type=int, default=0, help="for the members and the hints")
     arguments = parser.parse_args()
     OUTPUT.mkdir(parents=True, exist_ok=True)
     for name in arguments.parts:
-        rows = list(PARTS[name](arguments.data))
+        rows = list(PARTS[name](arguments.data, arguments.seed))
         (OUTPUT / f"{name}.json").write_text(json.dumps(rows, indent=1), encoding="utf-8")
+        if name == "members":
+            (OUTPUT / "members.md").write_text(as_page(rows), encoding="utf-8")
+            print(f"The members to read are in {OUTPUT / 'members.md'}.")
+            continue
         with pl.Config(float_precision=3, tbl_cols=-1, tbl_width_chars=160):
             print(name, pl.DataFrame(rows), flush=True)
 

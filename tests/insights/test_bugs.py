@@ -118,7 +118,7 @@ def test_without_a_sandbox_the_latest_failures_are_grouped_by_message(monkeypatc
     groups = bug_groups(replace(course, results=results))
     assert {group.heading: group.students for group in groups} == {
         "fails `neg` with the message `-3 != 3`": ["a", "b"],
-        "fails `neg` in a way of its own": ["c", "d"],
+        "fails `neg`, each with another result": ["c", "d"],
         "stops with `TypeError`": ["e", "f"],
     }
     for group in groups:

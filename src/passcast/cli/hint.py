@@ -61,6 +61,8 @@ def _as_text(found: "Hint", steps: int, show_change: bool) -> str:
         paragraphs.append("\n".join(["Look here:", *listed]))
     if found.mistakes:
         paragraphs.append("\n- ".join(["What is wrong:", *found.mistakes]))
+    elif steps > 1 and not found.was_run:
+        paragraphs.append("The tests cannot be run here, so this hint cannot say where to look.")
     elif steps > 1 and not found.lines:
         paragraphs.append("No repair was found, so this hint cannot say where the mistake is.")
     if found.advice:
@@ -80,7 +82,7 @@ def _failure(found: "Hint") -> Iterator[str]:
         return
     simplest, others = found.tests[0], len(found.tests) - 1 + found.hidden_tests
     more = f", and {counted(others, 'other')}" if others else ""
-    yield f"The program fails the test {simplest['test']}{more}."
+    yield f"The program fails the test {simplest['label']}{more}."
     for name, label in LABELS.items():
         if text := (simplest[name] or "").rstrip("\n"):
             yield f"  {label}:\n{indent(text, '    ')}" if "\n" in text else f"  {label}: {text}"

@@ -14,6 +14,7 @@ import polars as pl
 from passcast.course import Course
 from passcast.course.ids import known
 from passcast.course.schema import IS_VISIBLE, TEST_VALUES
+from passcast.course.test_names import with_labels
 from passcast.errors import UserError
 from passcast.grading import grade_missing
 from passcast.grading.grades import with_ids
@@ -25,6 +26,10 @@ from passcast.syntax.names import Names
 STEPS = 3
 MOST_BUGS = 3
 MOST_LINES = 6
+ONE_INPUT = ("empty-list", "empty-string", "empty-input", "zero-input")
+"""Mistakes whose names would spell out the input of a hidden test."""
+EDGE_CASE = "does not handle an edge case of the input"
+_QUOTED = re.compile(r"`([^`]*)`|(\d+)")
 _VALUE = re.compile(r"\d+(?:\.\d+)?|[^\W\d]+")
 _LITERAL = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\b\d+(?:\.\d+)?""")
 _EQUALITY = re.compile(r"==|\b(?:equals|strcmp|case)\b")
@@ -46,6 +51,8 @@ class Hint:
     """Step 3: the kinds of mistake that a repair has confirmed."""
     advice: str | None
     """Step 3 without a repair: what the failure's message suggests. Nothing was run for it."""
+    was_run: bool
+    """Whether a repair was looked for. That takes tests that can be run, and a sandbox."""
     diff: str | None = None
     """On request: the change that makes the program pass, if it can be shown."""
     patched: str | None = None
@@ -89,10 +96,10 @@ class HintBook:
         return hints
 
     def _hint(self, attempt: Row, failures: pl.DataFrame, repair: Row, show_hidden: bool) -> Hint:
-        tests = simplest_first(self.course.tests.filter(problem=attempt["problem"]))
+        tests = simplest_first(with_labels(self.course.tests.filter(problem=attempt["problem"])))
         shown = (
             tests.filter(IS_VISIBLE | show_hidden)
-            .select("test", *TEST_VALUES)
+            .select("test", "label", *TEST_VALUES)
             .join(
                 failures["test", "verdict", "actual", "message"], on="test", maintain_order="left"
             )
@@ -102,14 +109,24 @@ class HintBook:
         text = (attempt["code"] or "").split("\n")
         numbers = {n for bug in bugs if bug["category"] not in UNWRITTEN for n in bug["lines"]}
         lines = {n: text[n - 1].rstrip() for n in sorted(numbers)[:MOST_LINES] if n <= len(text)}
+        hidden_tests = failures.height - len(shown)
+        public = self._public_values(attempt)
+        kinds = [_kind(bug, public, fails_hidden=hidden_tests > 0) for bug in bugs]
         return Hint(
             problem=attempt["problem"],
             tests=shown,
-            hidden_tests=failures.height - len(shown),
+            hidden_tests=hidden_tests,
             lines=lines,
-            mistakes=list(dict.fromkeys(bug["kind"] for bug in bugs)),
+            mistakes=list(dict.fromkeys(kinds)),
             advice=None if bugs else advice_on(attempt["verdict"], shown),
+            was_run=repair["bugs"] is not None,
         )
+
+    def _public_values(self, attempt: Row) -> set[str]:
+        """The numbers and words that the student has seen or written."""
+        tests = self.course.tests.filter(IS_VISIBLE, problem=attempt["problem"])
+        statement = self.course.problems.filter(problem=attempt["problem"])["statement"]
+        return _values(attempt["code"], *statement, *_texts(tests))
 
     def _may_show_change(self, attempt: Row, repair: Row, show_hidden: bool) -> bool:
         """A change may not bring in a classmate's name, or a value that only hidden tests have."""
@@ -118,8 +135,7 @@ class HintBook:
         if any(bug["rewrites"] for bug in repair["bugs"]):
             return False
         tests = self.course.tests.filter(problem=attempt["problem"])
-        statement = self.course.problems.filter(problem=attempt["problem"])["statement"]
-        public = _values(attempt["code"], *statement, *_texts(tests.filter(IS_VISIBLE)))
+        public = self._public_values(attempt)
         brought_in = _values(*_LITERAL.findall(repair["code"])) - public - _EVERYDAY_VALUES
         hidden = tests.clear() if show_hidden else tests.filter(~IS_VISIBLE)
         if _spells_out_a_test(diff_of(attempt["code"], repair["code"]), hidden):
@@ -166,6 +182,15 @@ def hint(
         show_hidden=show_hidden,
     )
     return found
+
+
+def _kind(bug: Row, public: set[str], fails_hidden: bool) -> str:
+    """As much of the bug's heading as tells nothing of the right code or of a hidden test."""
+    if bug["key"] in ONE_INPUT and fails_hidden:
+        return EDGE_CASE
+    quoted = _values(*(text or number for text, number in _QUOTED.findall(bug["heading"])))
+    names_case = bug["category"] == "case" and not fails_hidden and quoted <= public
+    return str(bug["heading" if names_case else "kind"])
 
 
 def _spells_out_a_test(diff: str, tests: pl.DataFrame) -> bool:

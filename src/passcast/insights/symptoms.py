@@ -110,7 +110,7 @@ def _descriptions(failure: Mapping[str, Any]) -> list[Symptom]:
         return [Symptom(fails, "fails the same test")]
     return [
         Symptom(exact, "fails the same test in the same way"),
-        Symptom(f"{fails} in a way of its own", "fails the same test in various ways"),
+        Symptom(f"{fails}, each with another result", "fails the same test in various ways"),
     ]
 
 

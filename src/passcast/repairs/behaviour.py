@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from rapidfuzz.distance import Indel
@@ -10,8 +10,9 @@ from rapidfuzz.distance import Indel
 from passcast.grading import Result
 from passcast.repairs.cases import Case, cases_of, failing_cases
 from passcast.repairs.findings import Finding
+from passcast.repairs.inputs import literals
 from passcast.repairs.judge import Judge
-from passcast.repairs.mistakes import Mistakes
+from passcast.repairs.mistakes import Mistake, Mistakes
 from passcast.repairs.program import ParsedProgram
 
 FEWEST_ALIKE = 3
@@ -19,7 +20,10 @@ FEWEST_ALIKE = 3
 CHARACTERS_COMPARED = 2000
 CASE_KIND = "handles one kind of input wrongly"
 """A hint says only this of a case of one problem, whose values may be those of hidden tests."""
+CONSTANT_KIND = "gives the same answer, whatever the input"
 
+_QUOTABLE = re.compile(r"""-?[0-9.]{1,8}|[Tt]rue|[Ff]alse|null|yes|no|""|''|\[\]|\(\)""")
+"""Answers that cannot be anyone's own words, so that a report to share may quote them."""
 _LINE = re.compile(r"\(line (\d+)\)")
 _ITEM = re.compile(r"""\([^()]*\)|"[^"]*"|'[^']*'|[^\s,()\[\]{}]+""")
 _TRUTHS = {"true", "false"}
@@ -42,47 +46,43 @@ class Behaviour:
     def of_empty_input(self, failures: Sequence[Result]) -> Finding | None:
         """The mistake of a program with these failures, if their inputs are all empty."""
         failed = {failure.test for failure in failures}
-        for case in self._empty:
-            if (
-                failed
-                and failed <= case.members
-                and len(self._tried - case.members) >= FEWEST_ALIKE
-            ):
-                return self._of_case(case)
+        for case in self._empty if failed else ():
+            if failed <= case.members and len(self._tried(failed) - case.members) >= FEWEST_ALIKE:
+                return self._of_case(case, failures)
         return None
 
     def crashes(self, failures: Sequence[Result]) -> list[Finding]:
         """A finding for each way in which the program fails to give an answer."""
-        by_key: dict[str, list[Result]] = {}
-        for failure in failures:
-            if key := self._crash_key(failure):
-                by_key.setdefault(key, []).append(failure)
-        found = []
-        for key, own in by_key.items():
-            lines = _LINE.findall(own[0].message or "")[-1:]
-            crash = Finding.of(self.mistakes[key], [], map(int, lines))
-            found.append(self.of_empty_input(own) or crash)
-        return found
+        crashed = [failure for failure in failures if not self._answers(failure)]
+        if empty := self.of_empty_input(crashed):
+            return [empty]
+        found: dict[str, Finding] = {}
+        for failure in crashed:
+            if (mistake := self._cause(failure)) and mistake.key not in found:
+                lines = _LINE.findall(failure.message or "")[-1:]
+                found[mistake.key] = Finding.of(mistake, [], map(int, lines))
+        return list(found.values())
 
     def wrong_answers(self, failures: Sequence[Result]) -> list[Finding]:
         """What the wrong answers have in common, or else the inputs that get them."""
-        wrong = [f for f in failures if f.verdict == "wrong" and not self._crash_key(f)]
-        failed = {failure.test for failure in wrong}
-        answered = self._tried - {failure.test for failure in failures} | failed
-        pairs = [(f.actual or "", self.judge.expected.get(f.test) or "") for f in wrong]
+        wrong = [failure for failure in failures if self._answers(failure)]
         if not wrong:
             return []
-        if empty := self.of_empty_input(wrong):
-            return [empty]
-        if keys := self.spacing(wrong) or self._likeness(pairs, answered - failed):
+        failed = {failure.test for failure in wrong}
+        answered = self._tried(failed) - {failure.test for failure in failures} | failed
+        if constant := self._constant_answer(wrong, answered - failed):
+            return [constant]
+        if keys := self.spacing(wrong) or self._likeness(wrong, answered != failed):
             return [Finding.of(self.mistakes[key], []) for key in keys]
+        if cases := failing_cases(self.cases, failed, answered):
+            return [self._of_case(case, wrong) for case in cases]
         if self.judge.sorted_tests and self.judge.sorted_tests <= answered - failed:
             return [Finding.of(self.mistakes["unordered-input"], [])]
-        return [self._of_case(case) for case in failing_cases(self.cases, failed, answered)]
+        return []
 
     def spacing(self, failures: Sequence[Result]) -> list[str]:
         """The keys of the slips in the output, if all of it is right but for its white space."""
-        pairs = [(f.actual or "", self.judge.expected.get(f.test) or "") for f in failures]
+        pairs = self._answer_pairs(failures)
         is_alike = all("".join(one.split()) == "".join(two.split()) != "" for one, two in pairs)
         if self.judge.is_code or not is_alike or any(f.verdict != "wrong" for f in failures):
             return []
@@ -93,64 +93,99 @@ class Behaviour:
         """Whether a change breaks no test, and mends some, ends a crash, or mends some output."""
         if not {failure.test for failure in new} <= {failure.test for failure in old}:
             return False
-        if any(failure.verdict == "compile_error" for failure in (*new, *old)):
+        crashed, had_crashed = ({f.test for f in own if not self._answers(f)} for own in (new, old))
+        if not crashed <= had_crashed:
             return False
-        if len(new) < len(old) or self._crash_count(new) < self._crash_count(old):
+        if len(new) < len(old) or crashed < had_crashed:
             return True
         return by_output and self._distance(new) < self._distance(old)
 
-    @cached_property
-    def _tried(self) -> set[str]:
-        return set(self.judge.positions)
+    def _tried(self, failed: set[str]) -> set[str]:
+        """The tests and probes of the functions that the failed ones call."""
+        if self.judge.column != "call":
+            return set(self.judge.positions)
+        called = {t: self.judge.inputs.get(t, "").partition("(")[0] for t in self.judge.positions}
+        failing = {called.get(test) for test in failed}
+        return {test for test, function in called.items() if function in failing} | failed
 
     @cached_property
     def _empty(self) -> list[Case]:
-        return [case for case in self.cases if (case.key or "").startswith("empty")]
+        return [case for case in self.cases if case.is_empty]
 
-    def _of_case(self, case: Case) -> Finding:
+    def _of_case(self, case: Case, failures: Sequence[Result]) -> Finding:
         if case.key:
             return Finding.of(self.mistakes[case.key], [])
-        conditions = " and ".join(case.conditions)
-        heading = f"mishandles the case where {conditions}"
-        return Finding([], f"case: {conditions}", heading, "case", CASE_KIND)
+        *others, last = case.conditions
+        conditions = f"{', '.join(others)} and {last}" if others else last
+        answer = _only_answer(f.actual for f in failures if f.test in case.members)
+        if answer and answer.lower() in _TRUTHS:
+            return _of_problem(f"wrongly returns `{answer}` where {conditions}", CASE_KIND)
+        return _of_problem(f"mishandles the case where {conditions}", CASE_KIND)
 
-    def _crash_key(self, failure: Result) -> str | None:
-        if failure.verdict == "timeout":
-            return "endless-loop"
-        if failure.verdict == "wrong":
-            return "missing-return" if self.judge.is_code and failure.actual == "None" else None
-        mistake = failure.verdict == "error" and self.mistakes.for_crash(failure.message or "")
-        return mistake.key if mistake else None
+    def _constant_answer(self, wrong: Sequence[Result], passed: set[str]) -> Finding | None:
+        answers = [*(f.actual for f in wrong), *map(self.judge.expected.get, passed)]
+        if len(wrong) < FEWEST_ALIKE or not all(self.judge.expected.get(f.test) for f in wrong):
+            return None
+        if not self.judge.is_code and not any((answer or "").strip() for answer in answers):
+            return Finding.of(self.mistakes["no-output"], [])
+        if answer := _only_answer(answers):
+            verb = "returns" if self.judge.is_code else "prints"
+            return _of_problem(f"{verb} `{answer}` for every input that was tried", CONSTANT_KIND)
+        return None
 
-    def _crash_count(self, failures: Sequence[Result]) -> int:
-        return sum(failure.verdict != "wrong" or failure.actual == "None" for failure in failures)
+    def _answers(self, failure: Result) -> bool:
+        return failure.verdict == "wrong" and not (self.judge.is_code and failure.actual == "None")
+
+    def _cause(self, failure: Result) -> Mistake | None:
+        """The mistake that ends a test without an answer, where the way it ends tells."""
+        if failure.verdict == "error":
+            return self.mistakes.for_crash(failure.message or "")
+        key = {"timeout": "endless-loop", "wrong": "missing-return"}.get(failure.verdict)
+        return self.mistakes[key] if key else None
+
+    def _likeness(self, wrong: Sequence[Result], has_passed: bool) -> list[str]:
+        """The key of what holds between every wrong answer and the right one."""
+        pairs = self._answer_pairs(wrong)
+        if len(pairs) < FEWEST_ALIKE:
+            return []
+        if not has_passed and all({*map(str.lower, pair)} == _TRUTHS for pair in pairs):
+            return ["opposite-answer"]
+        items = [(_ITEM.findall(actual), _ITEM.findall(expected)) for actual, expected in pairs]
+        if not all(own != right and sorted(own) == sorted(right) for own, right in items):
+            return []
+        if all(own == right[::-1] for own, right in items):
+            return ["reversed-result"]
+        return [] if self._is_about_order else ["wrong-order"]
+
+    @cached_property
+    def _is_about_order(self) -> bool:
+        """Whether each answer has as many values as its input, so that order is the whole task."""
+        judge = self.judge
+        return all(
+            len(literals(text, judge.is_code))
+            == len(literals(judge.expected[test] or "", judge.is_code))
+            for test, text in judge.inputs.items()
+        )
+
+    def _answer_pairs(self, failures: Sequence[Result]) -> list[tuple[str, str]]:
+        """For each, what the program gave and what was expected."""
+        return [(f.actual or "", self.judge.expected.get(f.test) or "") for f in failures]
 
     def _distance(self, failures: Sequence[Result]) -> int:
         return sum(
-            Indel.distance(
-                (failure.actual or "")[:CHARACTERS_COMPARED],
-                (self.judge.expected.get(failure.test) or "")[:CHARACTERS_COMPARED],
-            )
-            for failure in failures
+            Indel.distance(actual[:CHARACTERS_COMPARED], expected[:CHARACTERS_COMPARED])
+            for actual, expected in self._answer_pairs(failures)
         )
 
-    def _likeness(self, pairs: list[tuple[str, str]], passed: set[str]) -> list[str]:
-        """The key of what holds between every wrong answer and the right one."""
-        if len(pairs) < FEWEST_ALIKE or not all(expected for _, expected in pairs):
-            return []
-        given = {actual.strip() for actual, _ in pairs}
-        given |= {(self.judge.expected.get(test) or "").strip() for test in passed}
-        if given == {""}:
-            return [] if self.judge.is_code else ["no-output"]
-        if len(given) == 1:
-            return ["constant-answer"]
-        if not passed and {answer.lower() for answer in given} == _TRUTHS:
-            return ["opposite-answer"]
-        items = [(_ITEM.findall(actual), _ITEM.findall(expected)) for actual, expected in pairs]
-        if all(own != right and sorted(own) == sorted(right) for own, right in items):
-            is_reversed = all(own == right[::-1] for own, right in items)
-            return ["reversed-result" if is_reversed else "wrong-order"]
-        return []
+
+def _of_problem(heading: str, kind: str) -> Finding:
+    return Finding([], f"case: {heading}", heading, "case", kind)
+
+
+def _only_answer(answers: Iterable[str | None]) -> str | None:
+    """The answer, if they are all the same, and it is short enough for a heading."""
+    first, *others = {(answer or "").strip() for answer in answers}
+    return first if not others and _QUOTABLE.fullmatch(first) else None
 
 
 def _spacing_slips(actual: str, expected: str) -> Iterator[str]:

@@ -20,11 +20,13 @@ CHANCE_PER_CONDITION = 3
 """Among cases that fit about as well, this factor prefers the one with fewer conditions."""
 LEAST_EXPLAINED = 0.75
 """The share of a program's failures that its cases must hold."""
+WIDEST_CASE = 0.6
+"""What holds of more of the inputs than this share is the task itself, and no case of it."""
 MOST_CONSTANTS = 6
 MOST_FLAGS = 3
 
 _STRING_OR_TYPE = re.compile(
-    r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|new \w+\s*(?:\[\s*\]\s*)+|\b(true|false)\b|([{}])"""
+    r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|new \w+\s*(?:\[\s*\]\s*)+|\b(true|false)\b|([{}])|new \w+\[0\]"""
 )
 
 
@@ -35,6 +37,10 @@ class Case(NamedTuple):
     """That of a mistake in the catalogue, for a case that many problems have."""
     conditions: tuple[str, ...] = ()
     """Otherwise, what holds of the input, such as "`n` is over 10"."""
+
+    @property
+    def is_empty(self) -> bool:
+        return (self.key or "").startswith("empty")
 
 
 def cases_of(
@@ -57,8 +63,13 @@ def cases_of(
                 dict(zip(names[function], values, strict=True)), constants
             ):
                 special[conditions].add(test)
-    cases = [Case(frozenset(tests), key) for key, tests in sorted(general.items())]
-    cases += [Case(frozenset(special[own]), None, own) for own in sorted(special, key=len)]
+    cases = [Case(frozenset(tests), key) for key, tests in general.items()]
+    cases.sort(key=lambda case: not case.is_empty)
+    cases += [
+        Case(frozenset(special[conditions]), None, conditions)
+        for conditions in sorted(special, key=len)
+        if len(special[conditions]) <= WIDEST_CASE * len(given)
+    ]
     distinct = {case.members: case for case in reversed(cases)}
     return [case for case in cases if distinct[case.members] is case]
 
@@ -102,8 +113,12 @@ def _chance(members: frozenset[str], failed: set[str], tried: set[str]) -> float
 
 def _general_cases(text: str, is_code: bool, values: list[object]) -> Iterator[str]:
     """The keys of the catalogue's cases that the input is in."""
-    if empty := inputs.emptiness(text, is_code):
-        yield f"empty-{empty}"
+    if not is_code and not text.strip():
+        yield "empty-input"
+    if "" in values:
+        yield "empty-string"
+    if any(value in ([], (), {}) for value in values):
+        yield "empty-list"
     if inputs.has_negative(text, is_code):
         yield "negative-input"
     if not is_code and " " in text.strip() and not all(map(inputs.is_number, text.split())):
@@ -111,8 +126,8 @@ def _general_cases(text: str, is_code: bool, values: list[object]) -> Iterator[s
     numbers = [value for value in values if _is_number(value)]
     if len(set(numbers)) < len(numbers):
         yield "equal-values"
-    if len(set(numbers)) == 1 and len(numbers) > 2:
-        yield "all-equal"
+    if len(numbers) > 2 and len(set(numbers)) in (1, len(numbers)):
+        yield "all-equal" if len(set(numbers)) == 1 else "all-different"
     if 0 in numbers:
         yield "zero-input"
     for items in values:
@@ -122,8 +137,22 @@ def _general_cases(text: str, is_code: bool, values: list[object]) -> Iterator[s
             if len(set(map(repr, items))) < len(items):
                 yield "repeated-items"
             yield "odd-length" if len(items) % 2 else "even-length"
+            yield from _places_of_value(values, items)
         elif isinstance(items, str) and 0 < len(items) < 3:
             yield "short-string"
+
+
+def _places_of_value(values: list[object], items: Sequence[object]) -> Iterator[str]:
+    """Where a function takes a list and one value: how the value stands to the items."""
+    if len(values) != 2:
+        return
+    value = values[1] if values[0] is items else values[0]
+    if _is_number(value) or isinstance(value, str):
+        holds = any(i == value or (isinstance(i, list | tuple) and value in i) for i in items)
+        yield "present-value" if holds else "absent-value"
+    numbers = [item for item in items if _is_number(item)]
+    if _is_number(value) and numbers and not min(numbers) <= value <= max(numbers):
+        yield "value-above-all" if value > max(numbers) else "value-below-all"
 
 
 def _conditions(values: dict[str, object], constants: list[object]) -> Iterator[tuple[str, ...]]:
@@ -144,6 +173,9 @@ def _conditions(values: dict[str, object], constants: list[object]) -> Iterator[
 
 
 def _of_numbers(numbers: Mapping[str, float], constants: list[object]) -> Iterator[str]:
+    equal = [pair for pair in combinations(numbers, 2) if numbers[pair[0]] == numbers[pair[1]]]
+    if len(equal) == 1:
+        yield f"only `{equal[0][0]}` and `{equal[0][1]}` are equal"
     for limit in filter(_is_number, constants) if numbers else ():
         sides = [
             "over" if n > limit else "under" if n < limit else "exactly" for n in numbers.values()
@@ -153,7 +185,9 @@ def _of_numbers(numbers: Mapping[str, float], constants: list[object]) -> Iterat
             continue
         if "exactly" in sides:
             yield f"a value is exactly {limit}"
-        if "over" in sides:
+        if "over" not in sides:
+            yield f"no value is over {limit}"
+        else:
             yield f"a value is over {limit}"
             which = "every value" if set(sides) == {"over"} else "only one of the values"
             if set(sides) == {"over"} or sides.count("over") == 1:
@@ -177,20 +211,29 @@ def _is_number(value: object) -> TypeGuard[float]:
 
 
 def _arguments(text: str, entry: str | None, is_python: bool) -> tuple[str | None, list[object]]:
-    """The function that a test calls, and its arguments where they are all plain values."""
+    """The function that a test calls, and its arguments. One that is no plain value is None."""
 
     def in_python(match: re.Match[str]) -> str:
         string, truth, brace = match.groups()
-        return string or (truth or "").title() or {"{": "[", "}": "]"}.get(brace, "")
+        if brace:
+            return "[" if brace == "{" else "]"
+        return string or (truth or "").title() or ("[]" if match[0].endswith("[0]") else "")
 
     text = text if is_python else _STRING_OR_TYPE.sub(in_python, text)
     try:
         call = ast.parse(f"{entry}({text})" if entry else text.strip(), mode="eval").body
-        if isinstance(call, ast.Call) and isinstance(call.func, ast.Name):
-            return call.func.id, [ast.literal_eval(argument) for argument in call.args]
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        pass
-    return None, []
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None, []
+    if not isinstance(call, ast.Call):
+        return None, []
+    return ast.unparse(call.func).rpartition(".")[2], list(map(_value, call.args))
+
+
+def _value(argument: ast.expr) -> object:
+    try:
+        return ast.literal_eval(argument)
+    except (ValueError, TypeError):
+        return None
 
 
 def _parameter_names(accepted: Iterable[ParsedProgram]) -> dict[str | None, tuple[str, ...]]:
@@ -204,7 +247,7 @@ def _parameter_names(accepted: Iterable[ParsedProgram]) -> dict[str | None, tupl
 
 
 def _constants(accepted: Sequence[ParsedProgram]) -> list[object]:
-    """The numbers and strings that at least half of the programs hold, but for 0."""
+    """The numbers and strings that at least half of the programs hold, but for 0 and 1."""
     uses: Counter[object] = Counter()
     for program in accepted:
         texts = [token.text for token in program.tokens]
@@ -212,6 +255,6 @@ def _constants(accepted: Sequence[ParsedProgram]) -> list[object]:
         strings = [text[1:-1] for text in texts if re.fullmatch(r"""["']\w{1,20}["']""", text)]
         uses.update(dict.fromkeys([*numbers, *strings], 1))
     common = uses.most_common()
-    return [value for value, count in common if 2 * count >= len(accepted) and value != 0][
+    return [value for value, count in common if 2 * count >= len(accepted) and value not in (0, 1)][
         :MOST_CONSTANTS
     ]

@@ -57,10 +57,8 @@ def shape_of(program: ParsedProgram, edits: Sequence[Edit]) -> str | None:
             return "wrong-variable"
         if all(_is_undefined(program, token) for token in old):
             return "undefined-name"
-        if all(map(is_number, [*old_words, *new_words])) and "condition" in places_of(
-            program, node
-        ):
-            return _wrong_limit(program, old, new)
+        if all(map(is_number, old_words + new_words)) and (key := _wrong_limit(program, old, new)):
+            return key
     function = node.enclosing(*FUNCTIONS)
     is_name = function and node.enclosing("block") not in function.children and len(new_words) == 1
     if function and is_name and old_words == [program.function_name(function)]:

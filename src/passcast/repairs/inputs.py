@@ -8,7 +8,6 @@ _STRING = r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _NUMBER = r"(?<![\w.])-?\d{1,18}(?:\.\d+)?(?![\w.])"
 _LITERAL = re.compile(rf"({_STRING}|{_NUMBER}|\b(?:[Tt]rue|[Ff]alse)\b)")
 _WORD = re.compile(r"(\S+)")
-_EMPTY_LIST = re.compile(r"(?<![\w\])])(?:\[\s*\]|\(\s*\))|\{\s*\}|new \w+\[0\]")
 _OPPOSITES = {"true": "false", "false": "true", "True": "False", "False": "True"}
 LONGEST_VARIED = 2000
 """In characters: longer inputs are not varied."""
@@ -21,16 +20,6 @@ def literals(text: str, is_code: bool) -> list[str]:
 
 def is_number(literal: str) -> bool:
     return re.fullmatch(_NUMBER, literal) is not None
-
-
-def emptiness(text: str, is_code: bool) -> str | None:
-    """`list`, `string` or `input`, where the input holds an empty one."""
-    if not is_code:
-        return None if text.strip() else "input"
-    pieces = _pieces(text, is_code)
-    if _EMPTY_LIST.search("_".join(pieces[::2])):
-        return "list"
-    return "string" if any(literal in ('""', "''") for literal in pieces[1::2]) else None
 
 
 def has_negative(text: str, is_code: bool) -> bool:

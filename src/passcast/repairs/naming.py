@@ -23,7 +23,7 @@ from passcast.repairs.mistakes import Mistakes
 from passcast.repairs.program import FUNCTIONS, LOOPS, Node, ParsedProgram
 from passcast.repairs.results import Bug
 from passcast.repairs.search import Search
-from passcast.repairs.shapes import findings_by_shape
+from passcast.repairs.shapes import findings_by_shape, token_by_token
 from passcast.repairs.signs import signs_in
 from passcast.repairs.trials import CandidateBatch, Trials
 
@@ -39,6 +39,8 @@ REWRITTEN_SHARE = 0.5
 LEAST_REWRITE = 25
 FEWEST_REWRITTEN = 3
 """A repair of fewer statements is no rewrite, however long they are."""
+MOSTLY_NEW = 0.6
+"""With this share of its tokens new, a function as repaired gives the answer away."""
 LEAST_STUB = 8
 """The cost of a repair above which a function that only returns a variable is a stub."""
 UNFINISHED_SHARE = 0.85
@@ -127,7 +129,7 @@ class Namer:
         by_running = self.behaviour.crashes(failures)
         if by_code:  # a sign is often the cause of a missing result
             by_running = [finding for finding in by_running if finding.key != "missing-return"]
-        else:
+        elif all(finding.key.startswith("empty") for finding in by_running):
             by_running += self.behaviour.wrong_answers(failures)
         return by_code + [
             replace(finding, edits=edits, lines=repair.lines_without(edits, finding.lines))
@@ -172,7 +174,7 @@ class Namer:
         edits = edits_of(findings)
         added = sum(len(edit.added) for edit in edits)
         removed = sum(len(edit.removed(program)) for edit in edits)
-        is_large = _is_large(program, edits)
+        is_large = cost_of(edits) >= max(LEAST_REWRITE, REWRITTEN_SHARE * part.size)
         if is_large and added >= max(part.size, UNFINISHED_SHARE * (added + removed)):
             return self._finding("unfinished", edits)
         if is_large and len(findings) >= FEWEST_REWRITTEN:
@@ -191,16 +193,16 @@ class _Repair:
     def __init__(self, search: Search, edits: Sequence[Edit]) -> None:
         self.program, self.layout = search.program, search.layout
         self.first_failure = search.outcome.failure
-        self.edits = sorted(edits, key=lambda edit: edit.first)
+        self.edits = token_by_token(self.program, edits)
         self._failures: dict[str, tuple[Result, ...]] = {}
 
     def parts(self) -> dict[Node, list[Edit]]:
-        """The edits by function where the tests call several, and else all together."""
+        """The edits by function, where the tests call each of those; and else all together."""
         program = self.program
-        tested = [program.functions[name] for name in program.fixed & program.functions.keys()]
-        if len(tested) > 1:
-            return _by_function(program, self.edits)
-        return {program.root: self.edits}
+        tested = {program.functions[name] for name in program.fixed & program.functions.keys()}
+        by_function = _by_function(program, self.edits)
+        are_separate = len(tested) > 1 and by_function.keys() <= {*tested, program.root}
+        return by_function if are_separate else {program.root: self.edits}
 
     def failures_without(self, edits: Sequence[Edit]) -> Trials[tuple[Result, ...]]:
         code = self._code_without(edits)
@@ -227,7 +229,7 @@ class _Repair:
         statements = by_statement(finding.edits)
         change = learned_change(self.program, statements[0]) if len(statements) == 1 else None
         bug = bug_of(finding, self.program.code, self.layout.write(finding.edits), change)
-        rewrites = finding.category == "stub" or _is_large(self.program, finding.edits)
+        rewrites = finding.category == "stub" or _is_mostly_new(self.program, finding.edits)
         return replace(bug, rewrites=rewrites)
 
     def _code_without(self, edits: Sequence[Edit]) -> str:
@@ -242,11 +244,13 @@ def _are_plain(findings: list[Finding]) -> bool:
     return len(keys) < 2 and "unclear" not in keys.values()
 
 
-def _is_large(program: ParsedProgram, edits: Sequence[Edit]) -> bool:
-    """Whether the edits change much of the functions that they are in."""
-    holders = _by_function(program, edits)
-    size = min(sum(holder.size for holder in holders), program.root.size)
-    return cost_of(edits) >= max(LEAST_REWRITE, REWRITTEN_SHARE * size)
+def _is_mostly_new(program: ParsedProgram, edits: Sequence[Edit]) -> bool:
+    """Whether the functions that the edits change are hardly the student's any more."""
+    size = min(sum(holder.size for holder in _by_function(program, edits)), program.root.size)
+    added = [token for edit in edits for token in edit.added]
+    new = sum(token.index < 0 for token in added)
+    result = size + len(added) - sum(len(edit.removed(program)) for edit in edits)
+    return new >= max(LEAST_REWRITE, MOSTLY_NEW * result)
 
 
 def _is_stub(program: ParsedProgram, node: Node, edits: Sequence[Edit]) -> bool:

@@ -26,7 +26,7 @@ class Bug:
     change: tuple[str, str] | None = None
     """The wrong and the right code as patterns (see `changes`), where both are short."""
     rewrites: bool = False
-    """Whether mending it takes a new function, or nearly: the change gives the answer away."""
+    """Whether mending it leaves a function that is mostly new, as it does for a stub."""
 
     @property
     def line(self) -> int:

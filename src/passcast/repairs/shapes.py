@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 
 from passcast.repairs.descriptions import describe, shape_of
-from passcast.repairs.edits import Edit, by_statement, symbols_after
+from passcast.repairs.edits import Edit, by_statement, substitution, symbols_after
 from passcast.repairs.findings import Finding, edits_of
 from passcast.repairs.mistakes import Category, Mistake, Mistakes
 from passcast.repairs.program import LOOPS, START, Node, ParsedProgram
+
+MOST_SWAPS = 3
 
 
 def findings_by_shape(
@@ -19,6 +21,22 @@ def findings_by_shape(
     found, rest = _moves(program, sorted(edits, key=lambda edit: edit.first), mistakes)
     for group in _replacements(by_statement(rest)):
         found += _of_statement(program, group, mistakes)
+    return found
+
+
+def token_by_token(program: ParsedProgram, edits: Iterable[Edit]) -> list[Edit]:
+    """The edits in the program's order. One that only swaps a few tokens becomes one for each."""
+    found = []
+    for edit in sorted(edits, key=lambda edit: edit.first):
+        old, new = edit.removed(program), edit.added
+        swaps = [(one, two) for one, two in zip(old, new, strict=False) if one.symbol != two.symbol]
+        keeps_form = (
+            len(edit.splices) == 1 and len(old) == len(new) and all(t.text for t in (*old, *new))
+        )
+        if keeps_form and 1 < len(swaps) < len(old) and len(swaps) <= MOST_SWAPS:
+            found += [substitution(program, program.leaves[one.index], two) for one, two in swaps]
+        else:
+            found.append(edit)
     return found
 
 

@@ -14,6 +14,7 @@ from passcast.repairs.program import FUNCTIONS, LOOPS, Node, ParsedProgram, Toke
 
 CALLS = {"call", "method_invocation", "call_expression"}
 ASSIGNMENTS = {"assignment", "assignment_expression"}
+SETTINGS = {*ASSIGNMENTS, "augmented_assignment", "variable_declarator", "init_declarator"}
 RETURN_A_COPY = {
     *("toLowerCase", "toUpperCase", "substring", "trim", "concat", "replace", "replaceAll"),
     *("lower", "upper", "strip", "sorted", "reversed"),
@@ -25,6 +26,7 @@ SEARCH_A_STRING = {
     *("indexOf", "lastIndexOf", "contains", "split", "matches", "replace", "replaceAll"),
     *("find", "rfind", "index", "count", "in"),
 }
+_TRUTHS = {"true", "false", "True", "False"}
 _COMPARISONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 
 Sign = Callable[[ParsedProgram], Iterator[Node]]
@@ -51,17 +53,39 @@ def _returns_in_first_turn(program: ParsedProgram) -> Iterator[Node]:
             yield [s for s in loop.walk() if _is_return(s)][-1]
 
 
-def _stops_early_with(answer: str) -> Sign:
-    """The loop can end the function with this truth value, and never with the other."""
+def _decides_on_one_item(answer: str) -> Sign:
+    """The loop can make this truth value the function's answer, and never the other."""
 
     def sign(program: ParsedProgram) -> Iterator[Node]:
-        for loop, _ in _loops(program):
-            returns = [node for node in loop.walk() if _is_return(node)]
-            answers = {"".join(_words(program, node)[1:]).lower().rstrip(";") for node in returns}
-            if answers == {answer}:
-                yield from returns
+        returned = {_value_of(program, node) for node in program.nodes if _is_return(node)}
+        for _, body in _loops(program):
+            answers = [
+                node
+                for node in body.walk()
+                if _is_return(node)
+                or (node.kind in ASSIGNMENTS and _target(program, node) in returned)
+            ]
+            values = {_value_of(program, node) for node in answers} - returned.difference(_TRUTHS)
+            if {value.lower() for value in values} == {answer}:
+                yield from answers
 
     return sign
+
+
+def _never_resets_total(program: ParsedProgram) -> Iterator[Node]:
+    """An inner loop adds to a total, which the outer loop compares but never sets."""
+    for _, body in _loops(program):
+        setting = [node for node in body.walk() if node.kind in SETTINGS]
+        compared = {
+            word
+            for node in body.walk()
+            if node.role == "condition" and node.parent and node.parent.kind == "if_statement"
+            for word in _words(program, node)
+        }
+        for name in compared:
+            own = [node for node in setting if _target(program, node) == name]
+            if all(_adds_up(program, n) and n.enclosing(*LOOPS) is not body.parent for n in own):
+                yield from own
 
 
 def _keeps_only_last_turn(program: ParsedProgram) -> Iterator[Node]:
@@ -73,7 +97,7 @@ def _keeps_only_last_turn(program: ParsedProgram) -> Iterator[Node]:
         settings: dict[str, list[Node]] = {}
         for node in body.walk():
             if node.kind in ASSIGNMENTS and _words(program, node)[1] == "=":
-                settings.setdefault(_words(program, node)[0], []).append(node)
+                settings.setdefault(_target(program, node), []).append(node)
         later = {token.text for token in program.tokens[loop.last :]}
         for name, own in settings.items():
             is_read_after_only = name in later and words.count(name) == len(own)
@@ -173,8 +197,9 @@ def _prints_without_returning(program: ParsedProgram) -> Iterator[Node]:
 
 
 def _discards_result(program: ParsedProgram) -> Iterator[Node]:
+    pure = RETURN_A_COPY | {n for n, f in program.functions.items() if _only_computes(program, f)}
     for call, name in _calls(program, program.root):
-        if name in RETURN_A_COPY and call.parent and call.parent.kind == "expression_statement":
+        if name in pure and call.parent and call.parent.kind == "expression_statement":
             yield call
 
 
@@ -195,9 +220,10 @@ SIGNS: dict[str, Sign] = {
     "result-thrown-away": _discards_result,
     "returns-in-loop": _returns_in_first_turn,
     "last-turn-only": _keeps_only_last_turn,
+    "total-not-reset": _never_resets_total,
     "changes-list-in-loop": _changes_looped_list,
-    "one-for-all": _stops_early_with("true"),
-    "all-for-one": _stops_early_with("false"),
+    "one-for-all": _decides_on_one_item("true"),
+    "all-for-one": _decides_on_one_item("false"),
     "unused-helper": _never_calls_helper,
     "unused-parameter": _ignores_parameter,
     "only-at-the-ends": _looks_at_fixed_places,
@@ -208,6 +234,21 @@ SIGNS: dict[str, Sign] = {
 
 def _words(program: ParsedProgram, node: Node) -> list[str]:
     return [token.text for token in program.tokens[node.first : node.last] if token.text]
+
+
+def _target(program: ParsedProgram, assignment: Node) -> str:
+    return program.text(assignment.children[0])
+
+
+def _value_of(program: ParsedProgram, node: Node) -> str:
+    """What is returned or assigned, without brackets and spaces."""
+    words = _words(program, node)[1 if _is_return(node) else 2 :]
+    return "".join(word for word in words if word not in "();")
+
+
+def _adds_up(program: ParsedProgram, assignment: Node) -> bool:
+    name, *rest = _words(program, assignment)
+    return rest[:1] == ["+="] or rest[:3] == ["=", name, "+"]
 
 
 def _loops(program: ParsedProgram) -> Iterator[tuple[Node, Node]]:
@@ -227,6 +268,18 @@ def _calls(program: ParsedProgram, within: Node) -> Iterator[tuple[Node, str]]:
 def _headings(program: ParsedProgram) -> list[Node]:
     """The first token of each function."""
     return [program.leaves[function.first] for function in program.functions.values()]
+
+
+def _only_computes(program: ParsedProgram, function: Node) -> bool:
+    """Whether it returns a value, and has no call, item or member through which to do more."""
+    body = function.child("body")
+    if (
+        body is None
+        or any(_calls(program, body))
+        or {"[", ".", "*", "<<"} & {*_words(program, body)}
+    ):
+        return False
+    return any(_is_return(node) and _value_of(program, node) for node in body.walk())
 
 
 def _repeats(program: ParsedProgram) -> bool:

@@ -1,0 +1,62 @@
+"""Naming bugs by running the program, where the edits of its repair would mislead."""
+
+import pytest
+
+import passcast
+
+
+@pytest.fixture
+def bugs_of(classroom):
+    """The bugs of one program, with the tests' answers taken from the solution."""
+
+    def find(wrong, solution, inputs):
+        scope = {}
+        exec(solution, scope)
+        tests = [(text, repr(eval(f"f({text})", scope))) for text in inputs]
+        course = classroom("python", tests, [("s", "wrong", wrong)], entry="f", solution=solution)
+        return passcast.repair(course)["bugs"][0].to_list()
+
+    return find
+
+
+def test_a_missing_case_is_named_by_the_inputs_that_fail(bugs_of):
+    solution = (
+        "def f(age, member):\n  if member and age > 60:\n    return 0\n  return age + member\n"
+    )
+    inputs = [f"{age}, {member}" for age in (9, 30, 60, 61, 75, 90) for member in (True, False)]
+    [bug] = bugs_of("def f(age, member):\n  return age + member\n", solution, inputs)
+    assert bug["heading"] == "mishandles the case where `member` is true and `age` is over 60"
+    assert (bug["category"], "60" in bug["kind"]) == ("case", False)
+
+
+def test_an_edit_that_only_fits_the_program_to_the_solution_gives_no_name(bugs_of):
+    solution = "def f(v):\n  for x in v:\n    if x <= 0:\n      return False\n  return True\n"
+    wrong = "def f(v):\n  for x in v:\n    if x > 0:\n      return True\n  return False\n"
+    bugs = bugs_of(wrong, solution, ["[1, 2]", "[0, 3]", "[4, 0, 1]", "[0]", "[5]"])
+    assert [(bug["key"], bug["line"]) for bug in bugs] == [("one-for-all", 4)]
+
+
+def test_a_crash_is_named_by_its_cause_and_marked_on_its_line(bugs_of):
+    solution = "def f(v):\n  n = 0\n  for a, b in zip(v, v[1:]):\n    n += a == b\n  return n\n"
+    wrong = "def f(v):\n  n = 0\n  for a in v:\n    n += v[a] == v[a + 1]\n  return n\n"
+    bugs = bugs_of(wrong, solution, ["[7, 7]", "[5, 6, 6, 6]", "[9]", "[4, 8]"])
+    assert [(bug["key"], bug["line"]) for bug in bugs] == [("index-out-of-range", 4)]
+
+
+def test_a_limit_that_is_one_off_is_a_boundary_and_another_is_a_wrong_number(bugs_of):
+    solution, inputs = "def f(n):\n  return 1 if n < 66 else 2\n", ["3", "60", "65", "66", "80"]
+    for limit, key in [("65", "boundary"), ("50", "wrong-limit")]:
+        bugs = bugs_of(solution.replace("66", limit), solution, inputs)
+        assert [bug["key"] for bug in bugs] == [key]
+
+
+def test_white_space_is_blamed_only_where_nothing_else_is_wrong(classroom):
+    solution = 'print(" ".join(str(n) for n in range(int(input()))))\n'
+    trailing = 'for n in range(int(input())):\n  print(n, end=" ")\nprint()\n'
+    twice = trailing.replace("print(n,", "print(n, n * n,")
+    work = [("a", "wrong", trailing), ("b", "wrong", twice)]
+    tests = [("2", "0 1\n"), ("3", "0 1 2\n"), ("4", "0 1 2 3\n")]
+    course = classroom("python", tests, work, solution=solution, comparison="exact")
+    spaced, doubled = passcast.repair(course)["bugs"].to_list()
+    assert [bug["key"] for bug in spaced] == ["format-trailing-space"]
+    assert all(bug["category"] != "format" for bug in doubled)
