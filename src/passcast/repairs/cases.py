@@ -26,7 +26,8 @@ MOST_CONSTANTS = 6
 MOST_FLAGS = 3
 
 _STRING_OR_TYPE = re.compile(
-    r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|new \w+\s*(?:\[\s*\]\s*)+|\b(true|false)\b|([{}])|new \w+\[0\]"""
+    r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|\b(true|false)\b|([{}])"""
+    r"|new \w+\s*(?:\[\s*0?\s*\]\s*)+"
 )
 
 
@@ -217,7 +218,7 @@ def _arguments(text: str, entry: str | None, is_python: bool) -> tuple[str | Non
         string, truth, brace = match.groups()
         if brace:
             return "[" if brace == "{" else "]"
-        return string or (truth or "").title() or ("[]" if match[0].endswith("[0]") else "")
+        return string or (truth or "").title() or ("[]" if "[0]" in match[0] else "")
 
     text = text if is_python else _STRING_OR_TYPE.sub(in_python, text)
     try:

@@ -39,8 +39,8 @@ REWRITTEN_SHARE = 0.5
 LEAST_REWRITE = 25
 FEWEST_REWRITTEN = 3
 """A repair of fewer statements is no rewrite, however long they are."""
-MOSTLY_NEW = 0.6
-"""With this share of its tokens new, a function as repaired gives the answer away."""
+LEAST_KEPT = 0.4
+"""Where a function and its repair share no more of their tokens, it is hardly the student's."""
 LEAST_STUB = 8
 """The cost of a repair above which a function that only returns a variable is a stub."""
 UNFINISHED_SHARE = 0.85
@@ -247,10 +247,10 @@ def _are_plain(findings: list[Finding]) -> bool:
 def _is_mostly_new(program: ParsedProgram, edits: Sequence[Edit]) -> bool:
     """Whether the functions that the edits change are hardly the student's any more."""
     size = min(sum(holder.size for holder in _by_function(program, edits)), program.root.size)
-    added = [token for edit in edits for token in edit.added]
-    new = sum(token.index < 0 for token in added)
-    result = size + len(added) - sum(len(edit.removed(program)) for edit in edits)
-    return new >= max(LEAST_REWRITE, MOSTLY_NEW * result)
+    moved = sum(token.index >= 0 for edit in edits for token in edit.added)
+    new = sum(len(edit.added) for edit in edits) - moved
+    kept = size - sum(len(edit.removed(program)) for edit in edits) + moved
+    return cost_of(edits) >= LEAST_REWRITE and kept <= LEAST_KEPT * max(size, kept + new)
 
 
 def _is_stub(program: ParsedProgram, node: Node, edits: Sequence[Edit]) -> bool:
