@@ -100,6 +100,7 @@ def test_without_a_sandbox_a_hint_claims_no_more_than_the_message_shows(course, 
     found = hint(course, "ann0", show_change=True)
     assert (len(found.tests), found.lines, found.mistakes, found.diff) == (2, {}, [], None)
     assert "dictionary" in found.advice
+    assert not found.was_run
 
 
 @pytest.mark.parametrize("asked", [{"submission": "bob0"}, {"submission": "x"}, {}])
@@ -115,3 +116,20 @@ def test_the_command_prints_the_steps(cli, course, tmp_path):
     assert "return n" not in text
     assert "+  return n" in cli("hint", tmp_path, "ann0", "--show-change").out
     assert json.loads(cli("hint", tmp_path, "--student", "ann", "--json").out)["diff"] is None
+
+
+def test_a_record_of_bare_verdicts_gets_the_programs_values_from_a_run(course):
+    assert course.results["actual"].count() == 0
+    assert [test["actual"] for test in hint(course, "ann0", steps=1).tests] == ["None", "None"]
+
+
+@pytest.mark.parametrize("is_hidden", [True, False])
+def test_the_name_of_a_mistake_never_spells_out_a_hidden_input(is_hidden):
+    tests = [(f"t{n}", f"[{n}, 5]", str(n), False) for n in range(4)]
+    course = ungraded(
+        {"ann": "def f(v):\n    return v[0]\n"},
+        [*tests, ("last", "[]", "0", is_hidden)],
+        solution="def f(v):\n    if not v:\n        return 0\n    return v[0]\n",
+    )
+    [kind] = hint(course, student="ann").mistakes
+    assert ("empty" in kind) != is_hidden

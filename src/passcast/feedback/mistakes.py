@@ -1,14 +1,13 @@
 """What went wrong in a student's latest try at an unsolved problem, from visible tests alone."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from passcast.course import Course
-from passcast.course.schema import IS_VISIBLE, TEST_VALUES
-from passcast.course.test_names import with_labels
+from passcast.course.schema import IS_VISIBLE
 from passcast.insights import Hint, HintBook
 from passcast.insights.bugs import own_mistakes
 from passcast.insights.diagnoses import affordable, bugs_in, first_programs
@@ -31,10 +30,8 @@ class FailedAttempt:
     """The row of `Course.attempts`."""
     visible: int
     """How many visible tests have a result."""
-    failures: list[Row]
-    """test, label, the `TEST_VALUES`, verdict, actual and message, for those that failed."""
     shown: list[Row]
-    """The few of them that the sheet spells out."""
+    """The few of the hint's failed tests that the sheet spells out."""
     hint: Hint
 
 
@@ -46,30 +43,22 @@ def mistakes(course: Course, work: pl.DataFrame) -> dict[str, list[FailedAttempt
         .reverse()
         .filter(pl.int_range(pl.len()).over("student") < MOST_PROBLEMS)
     )
-    visible = with_labels(course.tests.filter(IS_VISIBLE))
-    results = (
+    visible = (
         latest.select("submission", "problem")
-        .join(
-            course.results.select("submission", "test", "verdict", "actual", "message"),
-            on="submission",
-            maintain_order="left_right",
-        )
-        .join(
-            visible.select("problem", "test", "label", *TEST_VALUES),
-            on=["problem", "test"],
-            maintain_order="left",
-        )
-        .with_columns(_shortened(pl.col(*TEST_VALUES, "actual", "message")))
-        .rows_by_key("submission", named=True)
+        .join(course.results.select("submission", "test"), on="submission")
+        .join(course.tests.filter(IS_VISIBLE), on=["problem", "test"], how="semi")
     )
+    counts = Counter(visible["submission"])
     found = defaultdict(list)
     hints = HintBook(course).hints(latest, course.results)
     for attempt, hint in zip(with_languages(latest, course).to_dicts(), hints, strict=True):
-        own = results.get(attempt["submission"], [])
-        failures = [result for result in own if result["verdict"] != "pass"]
-        shown = _first_distinct(failures)
-        mistake = FailedAttempt(attempt, len(own), failures, shown, hint)
-        found[attempt["student"]].append(mistake)
+        shown = [
+            {name: _shortened(text) for name, text in test.items()}
+            for test in _first_distinct(hint.tests)
+        ]
+        found[attempt["student"]].append(
+            FailedAttempt(attempt, counts[attempt["submission"]], shown, hint)
+        )
     return found
 
 
@@ -92,8 +81,7 @@ def _first_distinct(failures: list[Row]) -> list[Row]:
     return list(distinct.values())[:MOST_TESTS]
 
 
-def _shortened(text: pl.Expr) -> pl.Expr:
+def _shortened(text: str | None) -> str | None:
     """A long text without its middle, as an error's cause may stand at either end."""
     half = LONGEST_TEXT // 2
-    ends = text.str.head(half) + "\n[...]\n" + text.str.tail(half)
-    return pl.when(text.str.len_chars() > LONGEST_TEXT).then(ends).otherwise(text)
+    return f"{text[:half]}\n[...]\n{text[-half:]}" if text and len(text) > LONGEST_TEXT else text

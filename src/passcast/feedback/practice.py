@@ -84,7 +84,7 @@ def _concepts_at_fault(mistake: FailedAttempt) -> set[str]:
     code, language = mistake.attempt["code"], mistake.attempt["language"]
     if not code or not language:
         return set()
-    named = _plain(" ".join(f"{test['test']} {test['call'] or ''}" for test in mistake.failures))
+    named = _plain(" ".join(f"{test['test']} {test['call'] or ''}" for test in mistake.hint.tests))
     failing = [source for name, source in _functions(mistake.attempt) if _plain(name) in named]
     return set().union(*(concepts_in(source, language) for source in failing))
 

@@ -57,7 +57,7 @@ def affordable(course: Course, needed: list[str], others: list[str]) -> list[str
 
     A problem whose programs cannot be run here costs nothing.
     """
-    attempts = course.attempts.filter(pl.col("problem").is_in(_repairable(course)))
+    attempts = course.attempts.filter(pl.col("problem").is_in(runnable_problems(course)))
     failing = with_languages(first_programs(attempts).filter(~pl.col("passed")), course)
     each = pl.col("language").replace_strict(WORK_BY_LANGUAGE, default=1, return_dtype=pl.Int64)
     work: Counter[str] = Counter(dict(failing.group_by("problem").agg(each.sum()).rows()))
@@ -91,7 +91,7 @@ def bugs_in(course: Course, programs: pl.DataFrame) -> pl.DataFrame:
 def repairs_of(course: Course, programs: pl.DataFrame, budget: int | None = None) -> pl.DataFrame:
     """`repairs.repair_programs`, with nothing found for those that cannot be run here."""
     found = pl.DataFrame(schema=SCHEMA).clear(programs.height)
-    can_run = programs["code"].is_not_null() & programs["problem"].is_in(_repairable(course))
+    can_run = programs["code"].is_not_null() & programs["problem"].is_in(runnable_problems(course))
     if not can_run.any():
         return found
     try:
@@ -102,7 +102,7 @@ def repairs_of(course: Course, programs: pl.DataFrame, budget: int | None = None
     return repaired.select(pl.all().gather(can_run.cum_sum().set(~can_run, None) - 1))
 
 
-def _repairable(course: Course) -> list[str]:
+def runnable_problems(course: Course) -> list[str]:
     """The problems whose tests are more than names, if there is a sandbox."""
     stated = pl.any_horizontal(pl.col(TEST_VALUES).is_not_null())
     with_files = course.problems.drop_nulls("test_files")

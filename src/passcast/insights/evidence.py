@@ -1,4 +1,4 @@
-"""What a bug's example does on its tests: from the record where it says, else from the sandbox."""
+"""What a failing program does on its tests: from the record where it says, else from a run."""
 
 import polars as pl
 from rapidfuzz import fuzz
@@ -7,10 +7,13 @@ from passcast.course import Course
 from passcast.errors import UserError
 from passcast.grading import run_programs
 from passcast.insights.bugs import BugGroup, simplest_first
+from passcast.insights.diagnoses import runnable_problems
 from passcast.progress import log
 
 RESULT = dict.fromkeys(["test", "verdict", "actual", "message"], pl.String)
+PROGRAM = dict.fromkeys(["problem", "code", "language", "data_files"], pl.String)
 CHARACTERS_COMPARED = 1000
+HAS_VALUE = pl.coalesce("actual", "message").is_not_null()
 
 
 def exposures(course: Course, bugs: list[BugGroup]) -> list[pl.DataFrame]:
@@ -26,24 +29,35 @@ def exposures(course: Course, bugs: list[BugGroup]) -> list[pl.DataFrame]:
         for index, (bug, own) in enumerate(zip(bugs, results, strict=True))
         if bug.category != "symptom" and not _has_values(own, bug.failed[:1])
     ]
-    for (program,), run in _run(course, [bugs[index] for index in to_run]).group_by("program"):
+    examples = pl.DataFrame([vars(bugs[index]) for index in to_run], schema=PROGRAM)
+    for (program,), run in _run(course, examples).group_by("program"):
         if (run["verdict"] != "pass").any():
             results[to_run[program]] = run
     return [_exposure(course, bug, rows) for bug, rows in zip(bugs, results, strict=True)]
 
 
+def failures_of(course: Course, attempts: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
+    """The attempts' failed results. Where the record has only verdicts, a run adds the values."""
+    failures = results.join(attempts, on="submission", how="semi", maintain_order="left").filter(
+        pl.col("verdict") != "pass"
+    )
+    bare = (
+        attempts.drop_nulls("code")
+        .join(failures, on="submission", how="semi")
+        .join(failures.filter(HAS_VALUE), on="submission", how="anti")
+        .filter(pl.col("problem").is_in(runnable_problems(course)))
+    )
+    run = _run(course, bare.select(*PROGRAM))
+    values = run.select(*RESULT, bare["submission"].gather(run["program"]))
+    return failures.update(values, on=["submission", "test", "verdict"])
+
+
 def _has_values(results: pl.DataFrame, tests: list[str]) -> bool:
-    said = pl.coalesce("actual", "message").is_not_null()
-    return results.filter(pl.col("test").is_in(tests), said).height > 0
+    return results.filter(pl.col("test").is_in(tests), HAS_VALUE).height > 0
 
 
-def _run(course: Course, bugs: list[BugGroup]) -> pl.DataFrame:
-    if bugs:
-        programs = pl.DataFrame(
-            [(bug.problem, bug.code, bug.language, bug.data_files) for bug in bugs],
-            schema=dict.fromkeys(["problem", "code", "language", "data_files"], pl.String),
-            orient="row",
-        )
+def _run(course: Course, programs: pl.DataFrame) -> pl.DataFrame:
+    if programs.height:
         try:
             return run_programs(course, programs)
         except UserError as error:

@@ -20,6 +20,7 @@ from passcast.grading import grade_missing
 from passcast.grading.grades import with_ids
 from passcast.insights.bugs import UNWRITTEN, diff_of, simplest_first
 from passcast.insights.diagnoses import repairs_of
+from passcast.insights.evidence import failures_of
 from passcast.insights.symptoms import advice_on
 from passcast.syntax.names import Names
 
@@ -80,9 +81,7 @@ class HintBook:
         needs_repair = steps > 1 or show_change
         programs = attempts.with_columns(code=pl.when(needs_repair).then("code"))
         found = repairs_of(self.course, programs).iter_rows(named=True)
-        failures = results.join(attempts, on="submission", how="semi").filter(
-            pl.col("verdict") != "pass"
-        )
+        failures = failures_of(self.course, attempts, results)
         hints = []
         for attempt, repair in zip(attempts.iter_rows(named=True), found, strict=True):
             own = failures.filter(pl.col("submission").is_in([attempt["submission"]]))
