@@ -17,7 +17,7 @@ LAYERS = [
     "warning level",
     "evaluation insights suggestions",
     "report live figures feedback",
-    "server demo",
+    "server demo drafts",
     "cli",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}

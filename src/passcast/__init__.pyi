@@ -3,6 +3,7 @@ from .course import make_course as make_course
 from .course import read_course as read_course
 from .course import write_course as write_course
 from .demo import demo_course as demo_course
+from .drafts import check_draft as check_draft
 from .errors import UserError as UserError
 from .evaluation import evaluate as evaluate
 from .feedback import make_feedback as make_feedback

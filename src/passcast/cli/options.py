@@ -24,6 +24,12 @@ def _checked_table_file(path: Path | None) -> Path | None:
     return path
 
 
+def _checked_page_file(path: Path) -> Path:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"This command writes a web page, so end {path} in .html.")
+    return path
+
+
 CourseFolder = Annotated[Path, typer.Argument(metavar="COURSE", help="A course folder.")]
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder written by fit.")]
 TableFile = Annotated[
@@ -34,6 +40,9 @@ TableFile = Annotated[
         help="A .csv or .parquet file [default: standard output].",
         callback=_checked_table_file,
     ),
+]
+PageFile = Annotated[
+    Path, typer.Option("--output", "-o", help="The page to write.", callback=_checked_page_file)
 ]
 TargetOption = Annotated[
     Target, typer.Option(help="Passing on the first submission, or solving at all.")

@@ -7,7 +7,6 @@ import typer
 
 import passcast
 from passcast.cli import options
-from passcast.errors import UserError
 from passcast.progress import log
 from passcast.terms import Chance
 
@@ -19,9 +18,7 @@ def report(
     sources: Annotated[
         list[Path], typer.Argument(metavar="COURSE", help="A course folder, or exports to import.")
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
-        "report.html"
-    ),
+    output: options.PageFile = Path("report.html"),
     model: Annotated[Path | None, typer.Option(help="A fitted model [default: fit auto].")] = None,
     assignment: Annotated[str | None, typer.Option(help="[default: the next one]")] = None,
     problem: Annotated[list[str] | None, typer.Option(help="Or these; repeatable.")] = None,
@@ -39,9 +36,8 @@ def report(
     from passcast.importers import open_course
     from passcast.report import report
     from passcast.report.page import PAGE
+    from passcast.suggestions import TestStore
 
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"The report is a web page, so end {output} in .html.")
     PAGE.check_replaceable(output)
     report(
         open_course(sources),
@@ -52,6 +48,7 @@ def report(
         rank_by=rank_by,
         shareable=share,
         title=title,
+        test_store=TestStore.of_course(sources[0]),
         seed=seed,
     ).save(output)
     log.info("Wrote %s", output)

@@ -42,11 +42,16 @@ class PageKind:
         return bool(re.search(f"<title>{self.title}</title>", head, re.DOTALL))
 
 
-def as_sentence(phrase: str) -> Markup:
-    """A phrase with a capital first letter, and with what stands between backticks as code."""
-    parts = (phrase[:1].upper() + phrase[1:]).split("`")
+def as_phrase(phrase: str) -> Markup:
+    """A phrase, with what stands between backticks as code."""
     code = Markup("<code>{}</code>")
-    return Markup("").join(code.format(part) if n % 2 else part for n, part in enumerate(parts))
+    parts = enumerate(phrase.split("`"))
+    return Markup("").join(code.format(part) if n % 2 else part for n, part in parts)
+
+
+def as_sentence(phrase: str) -> Markup:
+    """The same, with a capital first letter."""
+    return as_phrase(phrase[:1].upper() + phrase[1:])
 
 
 def templates_of(package: str, *filters: Callable[..., Any]) -> Environment:
@@ -58,6 +63,7 @@ def templates_of(package: str, *filters: Callable[..., Any]) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {function.__name__: function for function in (as_sentence, *filters)}
+    functions: list[Callable[..., Any]] = [as_phrase, as_sentence, *filters]
+    environment.filters |= {function.__name__: function for function in functions}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return environment

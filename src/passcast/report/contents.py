@@ -7,8 +7,10 @@ import polars as pl
 from passcast.report.advice import Advice
 from passcast.report.bug_cards import Bugs
 from passcast.report.mastery import ClassMastery
+from passcast.report.new_tests import NewTests
 from passcast.report.notes import Note
 from passcast.report.scores import Backtest
+from passcast.report.simulated_mistakes import SimulatedMistake
 from passcast.situation import spoken_name
 from passcast.terms import Chance
 
@@ -70,8 +72,11 @@ class Contents:
     forecasts: pl.DataFrame
     """See `forecasts.forecast_class`."""
     bugs: Bugs
+    simulated: dict[str, list[SimulatedMistake]]
+    """For those of the report's problems that hardly anyone has tried."""
+    new_tests: NewTests
     submissions: pl.DataFrame
-    """The programs that the bug cards link to; see `students.submissions`."""
+    """The programs that the bug cards and the new tests link to; see `students.submissions`."""
     audit: pl.DataFrame
     """`insights.audit`, with the tests' values."""
     unaudited: int

@@ -29,7 +29,7 @@ from passcast.terms import counted
 from passcast.warning import KINDS
 
 PAGE = PageKind("a passcast report", ".* · passcast")
-STYLES = ("base", "tables", "views", "bugs", "print")
+STYLES = ("base", "tables", "views", "bugs", "checks", "print")
 SCRIPTS = (
     *("elements", "memory", "csv", "tables"),
     *("class", "heatmap", "student", "failure", "progress"),
@@ -48,7 +48,7 @@ class Report(Contents):
         """One self-contained page."""
         templates = templates_of("passcast.report", counted, *markup.FILTERS)
         templates.globals |= _lookups(self)
-        style, script = _bundle(STYLES, "css"), _bundle(SCRIPTS, "js")
+        style, script = bundle(STYLES, "css"), bundle(SCRIPTS, "js")
         programs = forecast_programs(self)
         return templates.get_template("page.html").render(
             style=style,
@@ -125,7 +125,8 @@ def _audit_totals(audit: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _bundle(names: tuple[str, ...], ending: str) -> Markup:
+def bundle(names: tuple[str, ...], ending: str) -> Markup:
+    """These files of the folder `static`, as one text."""
     folder = files("passcast.report") / "static"
     return Markup(
         "\n".join((folder / f"{name}.{ending}").read_text(encoding="utf-8") for name in names)

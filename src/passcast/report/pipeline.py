@@ -26,11 +26,14 @@ from passcast.report.forecasts import (
 )
 from passcast.report.mastery import class_mastery
 from passcast.report.models import ModelSource
+from passcast.report.new_tests import NewTests, find_new_tests
 from passcast.report.notes import notes_on
 from passcast.report.page import Report
 from passcast.report.problems import examined_problems, with_test_values
 from passcast.report.sharing import for_sharing
+from passcast.report.simulated_mistakes import of_untried_problems
 from passcast.situation import Situation, onward, situation_of
+from passcast.suggestions import TestStore
 from passcast.terms import Chance, Target, counted
 from passcast.warning import EarlyWarning, warn
 
@@ -46,13 +49,15 @@ def report(
     shareable: bool = False,
     simulated: bool = False,
     title: str | None = None,
+    test_store: TestStore | None = None,
     seed: int = 0,
 ) -> Report:
     """A class's forecast for its next assignment, or for the named assignment or problems.
 
     The list is ranked by the chance of falling `behind`, or by that of passing `first` time or
     having `solved` a problem. `shareable` leaves out identities, code and hidden tests, and
-    `simulated` labels the page so, as does a cohort named `simulated...`.
+    `simulated` labels the page so, as does a cohort named `simulated...`. `test_store` says in
+    which form to write suggested tests.
     """
     if rank_by not in get_args(Chance):
         raise UserError(f"The list can be ranked by: {', '.join(get_args(Chance))}.")
@@ -93,10 +98,16 @@ def report(
         examined = examined_problems(situation)
         bugs = find_bugs(situation, examined["problem"].to_list(), forecasts)
         audit = insights.audit(situation.course, examined["problem"])
+        of_class = None
+        new_tests = NewTests()
+        if not shareable:
+            new_tests = find_new_tests(situation, of_class, test_store or TestStore(), seed)
+        simulations = of_untried_problems(situation, bugs, of_class, new_tests.findings)
     backtested = checking.result()
     has_tests = means.drop_nulls(["test", "probability"]).height > 0
     advice = what_to_rely_on(warning, backtested, target, _own_miss(situation, means), has_tests)
     further_notes = [*graded.notes, *(warning.notes if warning else ())]
+    carded = [row for card in bugs.cards for row in card.submissions]
 
     # Render, which `Report.html` does when asked.
     full = Report(
@@ -120,9 +131,9 @@ def report(
         items=with_test_values(means, situation.course),
         forecasts=forecasts,
         bugs=bugs,
-        submissions=students.submissions(
-            situation.course, [row for card in bugs.cards for row in card.submissions]
-        ),
+        simulated=simulations,
+        new_tests=new_tests,
+        submissions=students.submissions(situation.course, [*new_tests.of_class["row"], *carded]),
         audit=with_test_values(audit, situation.course),
         unaudited=situation.course.problems.height - audit["problem"].n_unique(),
         mastery=class_mastery(outlook, models.first if models else None, listed["student"]),

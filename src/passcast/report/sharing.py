@@ -12,8 +12,10 @@ from passcast.course.schema import IS_VISIBLE, TEST_VALUES
 from passcast.report.bug_cards import BugCard, Bugs
 from passcast.report.contents import Contents
 from passcast.report.mastery import ClassMastery
+from passcast.report.new_tests import NewTests
 from passcast.report.notes import Note
 from passcast.report.page import Report
+from passcast.report.simulated_mistakes import SimulatedMistake
 from passcast.terms import counted
 
 NO_TEXT = pl.lit(None, pl.String)
@@ -40,6 +42,8 @@ def for_sharing(full: Contents) -> Report:
         items=items,
         forecasts=_with_empty_columns(forecasts, full.forecasts).sort("student", "problem", "test"),
         bugs=_bugs(full.bugs),
+        simulated={problem: _caught(own) for problem, own in full.simulated.items()},
+        new_tests=NewTests(),
         submissions=full.submissions.clear(),
         audit=_audit(full.audit),
         unaudited=full.unaudited,
@@ -91,6 +95,17 @@ def _card(card: BugCard) -> BugCard:
         diff=None,
     )
     return BugCard(bug, card.size, tests, [], [], card.expected)
+
+
+def _caught(mistakes: list[SimulatedMistake]) -> list[SimulatedMistake]:
+    """A simulated attempt is nearly the solution, and what the tests miss is private too."""
+    return [
+        SimulatedMistake(
+            it.kind, it.kind, it.kind, "caught", it.failed.filter(IS_VISIBLE), None, None, None
+        )
+        for it in mistakes
+        if it.outcome == "caught"
+    ]
 
 
 def _audit(audit: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Which programs each input catches, for the inputs that lie in the problem's domain."""
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from passcast.suggestions.cover import best_cover
 from passcast.suggestions.panel import Answer, Panelist, Replies
 from passcast.suggestions.pool import InputPool
+from passcast.suggestions.problem import ProblemBrief
 
 AGREEMENT = 0.55
 """The share of the accepted programs, with the solution, that must give an input's answer."""
@@ -20,6 +22,11 @@ CLEAR_AGREEMENT = 0.9
 """The same for an input with something that the tests seem to avoid on purpose."""
 MISTAKE_WEIGHT = 0.2
 """What the likeliest simulated attempt counts for, where an accepted program counts for one."""
+LONGEST_ANSWER = 2000
+"""In characters, unless a test has a longer one."""
+
+_UNDEFINED = re.compile(r"\b(?:nan|NaN|inf|Infinity)\b")
+"""What comes of a division by zero, where it is no crash."""
 
 
 class Admission(NamedTuple):
@@ -28,9 +35,18 @@ class Admission(NamedTuple):
     pool: InputPool
     has_solution: bool
     longest_answer: int
+    allows_undefined: bool
+
+    @classmethod
+    def of(cls, problem: ProblemBrief, pool: InputPool) -> "Admission":
+        answers = problem.answers.values()
+        longest = max(LONGEST_ANSWER, *map(len, answers))
+        return cls(pool, bool(problem.solution), longest, any(map(_UNDEFINED.search, answers)))
 
     def is_answer(self, answer: Answer) -> bool:
-        return answer is not None and len(answer) <= self.longest_answer
+        if answer is None or len(answer) > self.longest_answer:
+            return False
+        return self.allows_undefined or not _UNDEFINED.search(answer)
 
     def needed_agreement(self, text: str) -> float:
         novelties = self.pool.novelties(text)

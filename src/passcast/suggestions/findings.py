@@ -75,8 +75,8 @@ class Findings:
     """How many did not, to save time or because they do not pass here."""
     simulated: int
     """How many simulated attempts pass the present tests."""
-    harmless: list[str]
-    """The code of those that no input showed to be wrong."""
+    shown_wrong: list[str]
+    """The code of those that some input showed to be wrong. The others may be right."""
     inputs: int
     """How many new inputs were tried."""
 
@@ -98,19 +98,16 @@ class Findings:
         """One or two sentences, which go on from the problem's name."""
         mistakes = {code for suggestion in self.suggestions for code in suggestion.mistakes}
         caught = []
-        if self.submissions:
+        if real := self.caught_submissions:
+            caught.append(f"{len(real)} of {counted(self.submissions, 'accepted submission')}")
+        if mistakes:
             caught.append(
-                f"{len(self.caught_submissions)} of {self.submissions} accepted submissions"
-            )
-        if self.simulated:
-            caught.append(
-                f"{len(mistakes)} of {self.simulated} simulated attempts that pass the present "
-                "tests"
+                f"{counted(len(mistakes), 'simulated attempt')} that the present tests miss"
             )
         count = len(self.suggestions)
         if not count:
             said = f"no new test, as none of {self.inputs} inputs catches a program."
-        elif mistakes or self.caught_submissions:
+        elif caught:
             said = f"with {counted(count, 'new test')}, you catch {', and '.join(caught)}."
         else:
             said = f"{counted(count, 'edge case')} that the tests lack."

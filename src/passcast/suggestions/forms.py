@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from passcast.course import Course
-from passcast.course.folder import table_files
+from passcast.course.folder import is_course, table_files
 from passcast.course.schema import COLUMNS, RARE
 from passcast.course.tables import read_table, to_csv, with_names
 from passcast.storage import file_stems, output_folder
@@ -40,7 +40,9 @@ class TestStore:
 
     @classmethod
     def of_course(cls, folder: Path) -> "TestStore":
-        tables = [path for path in table_files(folder) if path.name.lower() == "tests.csv"]
+        """The default, unless it is a course's folder with a tests.csv."""
+        paths = table_files(folder) if is_course(folder) else []
+        tables = [path for path in paths if path.name.lower() == "tests.csv"]
         return cls.of_table(tables[0]) if tables else cls()
 
 
@@ -141,7 +143,7 @@ def _functions(tests: pl.DataFrame, course: Course) -> dict[str, str]:
         return {"junit.txt": "\n".join(for_junit(call, program) for call in calls)}
     if language == "python":
         files = text_of_test_files(problem)
-        return {"pytest.txt": "\n\n".join(for_python(call, files) for call in calls)}
+        return {"pytest.txt": "\n".join(for_python(call, files) for call in calls)}
     return {}
 
 

@@ -39,7 +39,7 @@ def for_python(test: CallTest, test_files: str) -> str:
         check = f"assert {value} == {test.expected}"
     body = "\n".join(filter(None, [*statements, before.rstrip("; "), check]))
     text = f"def test_{test.name}({'self' * is_method}):\n{indent(body, '    ')}\n"
-    return indent(text, "    " * is_method)
+    return indent(text, "    ") if is_method else f"\n{text}"
 
 
 def for_junit(test: CallTest, program: str) -> str:

@@ -31,8 +31,6 @@ from passcast.suggestions.variation import constants_in
 MOST_DISSENT = 0.7
 """The share of the screen's voters that may differ on an input that goes on. A few voters can be
 unlucky, so an input is given up only if nearly all differ."""
-LONGEST_ANSWER = 2000
-"""In characters, unless a test has a longer one."""
 CHECKS = 2
 """How many present tests an accepted program must pass again, here, in order to take part."""
 SUSPECTED_DISPUTES = 3
@@ -61,8 +59,7 @@ class InputSearch:
         self._voters = self._accepted[: effort.voters]
         sources = [(it.code, it.language) for it in (problem.solution, *self._voters) if it]
         self._pool = InputPool(problem, constants_in(problem.statement, sources), random)
-        longest = max(LONGEST_ANSWER, *map(len, problem.answers.values()))
-        self._admission = Admission(self._pool, bool(problem.solution), longest)
+        self._admission = Admission.of(problem, self._pool)
 
     def run(self) -> Findings:
         solution, voters = self._problem.solution, self._voters
@@ -220,7 +217,8 @@ class InputSearch:
         problem = self._problem
         ranked = sorted(suggestions, key=lambda it: (-len(it.submissions), -len(it.mistakes)))
         names = (name for n in count(1) if (name := f"suggested-{n}") not in problem.test_names)
-        wrong = {it.code for it in caught}.union(*(it.mistakes for it in suggestions))
+        wrong = {program.code for program in caught if program.mistake}
+        wrong.update(*(suggestion.mistakes for suggestion in suggestions))
         submissions = len(self._submissions(self._accepted))
         return Findings(
             problem=problem.name,
@@ -231,7 +229,7 @@ class InputSearch:
             submissions=submissions,
             left_out=len(self._submissions(problem.accepted)) - submissions,
             simulated=len(self._simulated),
-            harmless=[it.code for it in self._simulated if it.code not in wrong],
+            shown_wrong=sorted(wrong),
             inputs=len(self._pool),
         )
 

@@ -40,7 +40,11 @@ def lists_tests(file: Path) -> bool:
     """Whether `read_tests` can read this file."""
     is_stray = file.name in ("MANIFEST.in", "a.out") and not file.with_name("a.in").exists()
     is_pair = file.suffix.lower() in (".in", *_OUTPUTS) and not is_stray
-    return is_pair or _lists_names(file) or bool(_TABLE.search(file.name))
+    return is_pair or _lists_names(file) or is_table_of_tests(file)
+
+
+def is_table_of_tests(file: Path) -> bool:
+    return bool(_TABLE.search(file.name))
 
 
 def read_tests(files: Sequence[Path], problem: str, root: Path) -> list[dict[str, Any]]:
@@ -54,7 +58,7 @@ def read_tests(files: Sequence[Path], problem: str, root: Path) -> list[dict[str
         if _lists_names(file):
             lines = filter(str.strip, read_text(file).splitlines())
             tests += [_named(line, hidden) for line in lines]
-        elif _TABLE.search(file.name):
+        elif is_table_of_tests(file):
             rows = read_columns(file, ["test"], TEST_COLUMNS).select(TEST_COLUMNS).to_dicts()
             tests += [row | {"hidden": "true"} if hidden else row for row in rows]
     return [{"problem": problem, **test} for test in tests]
