@@ -14,6 +14,7 @@ from passcast.simulation import (
     simulated_attempts,
     with_stand_in_solutions,
 )
+from passcast.simulation.attempts import FIRST_ROUND
 from passcast.simulation.frequencies import PRIOR
 from passcast.simulation.mutants import mutants_of
 from passcast.syntax import parses
@@ -71,7 +72,7 @@ def course_with(solution, tests=COUNT_TESTS, work=(("a", "pass", None),), langua
 
 
 def all_mutants(code, language, mistakes=None):
-    return mutants_of(ParsedProgram(code, language), mistakes or ClassMistakes(), 10_000)
+    return list(mutants_of(ParsedProgram(code, language), mistakes or ClassMistakes()))
 
 
 def squeezed(code):
@@ -108,10 +109,10 @@ def test_a_mistake_is_made_and_named(solution, key, part):
 
 
 @pytest.mark.parametrize(("code", "language"), SOLUTIONS)
-def test_mutants_differ_and_nearly_all_parse(code, language):
+def test_mutants_differ_and_parse(code, language):
     codes = [mutant.code for mutant in all_mutants(code, language)]
     assert len({code, *codes}) == len(codes) + 1
-    assert sum(parses(each, language) for each in codes) >= 0.9 * len(codes)
+    assert all(parses(each, language) for each in codes)
 
 
 def test_the_prior_names_only_mistakes_of_the_catalogue():
@@ -119,7 +120,7 @@ def test_the_prior_names_only_mistakes_of_the_catalogue():
 
 
 def test_a_few_mutants_are_of_many_kinds():
-    assert len({m.key for m in mutants_of(ParsedProgram(COUNT, "python"), ClassMistakes(), 10)}) > 7
+    assert len({m.key for m in all_mutants(COUNT, "python")[:10]}) > 7
 
 
 def test_a_change_that_several_students_needed_is_made_in_reverse():
@@ -173,6 +174,13 @@ def test_a_mistake_weighs_more_in_a_class_that_makes_it():
         return attempts.filter(key="and-or")["weight"].sum()
 
     assert weight(ClassMistakes({"and-or": 50})) > 5 * weight(None)
+
+
+@needs_sandbox
+def test_slow_tests_get_fewer_attempts(monkeypatch):
+    assert simulated_attempts(course_with(COUNT), "p").height > 4 * FIRST_ROUND
+    monkeypatch.setattr("passcast.simulation.attempts.ENOUGH_SECONDS", -1)
+    assert 0 < simulated_attempts(course_with(COUNT), "p").height <= FIRST_ROUND
 
 
 @needs_sandbox

@@ -1,5 +1,8 @@
 """Running a solution's mutants on its tests, and what follows from their failures."""
 
+from collections import Counter
+from itertools import islice
+from math import sqrt
 from typing import NamedTuple
 
 import polars as pl
@@ -7,19 +10,25 @@ import polars as pl
 from passcast.course import Course
 from passcast.course.schema import IS_VISIBLE
 from passcast.errors import UserError
-from passcast.grading import Tester, sandbox_problem
+from passcast.grading import Result, Tester, sandbox_problem
 from passcast.repairs.program import ParsedProgram
 from passcast.simulation.frequencies import ClassMistakes
-from passcast.simulation.mutants import mutants_of
+from passcast.simulation.mutants import Mutant, mutants_of
 from passcast.syntax import Language, with_languages
 
 MOST_ATTEMPTS: dict[Language, int] = {"python": 150, "java": 120, "c": 40, "cpp": 16}
 """For one problem. Each is a few seconds' work."""
-LONGEST_SOLUTION = 50_000
+MOST_WITH_TEST_FILES = 40
+"""A test framework is slow to start."""
+FIRST_ROUND = 8
+"""How many programs are run first. Each later round is as large as all before it."""
+ENOUGH_SECONDS = 3.0
+"""No round begins once the tests have taken so much CPU time, as slow ones and endless loops do."""
+LONGEST_SOLUTION = 20_000
 """In characters."""
 HANDED_IN_ANYWAY = 0.3
 """Students try an example first, so a mistake that fails it is handed in only this often."""
-UNNOTICED = ["format", "stub"]
+UNNOTICED = ("format", "stub")
 """The categories of mistake that trying an example does not prevent."""
 SCHEMA = pl.Schema(
     {
@@ -30,6 +39,8 @@ SCHEMA = pl.Schema(
         "failed": pl.List(pl.String),
     }
 )
+
+Run = tuple[Mutant, list[Result]]
 
 
 class Fragility(NamedTuple):
@@ -45,8 +56,6 @@ def simulated_attempts(
     course: Course,
     problem: str,
     bugs: pl.DataFrame | ClassMistakes | None = None,
-    *,
-    most: int | None = None,
 ) -> pl.DataFrame:
     """The problem's solution with one likely mistake each, and the tests that each one fails.
 
@@ -57,50 +66,57 @@ def simulated_attempts(
     No submission of the course is used. There are no rows without a sandbox, tests that can be
     run, and a solution that passes them.
     """
-    nothing = pl.DataFrame(schema=SCHEMA)
-    solutions = course.problems.filter(problem=problem).select("problem", code="solution")
-    solutions = with_languages(solutions.drop_nulls(), course).drop_nulls()
-    if solutions.is_empty() or sandbox_problem():
-        return nothing
-    code, language = solutions.select("code", "language").row(0)
-    if len(code) > LONGEST_SOLUTION:
-        return nothing
     mistakes = ClassMistakes.of(bugs) if isinstance(bugs, pl.DataFrame) else bugs or ClassMistakes()
     try:
-        tester = Tester(course.where(pl.lit(False)), problem, language)
-        solution = ParsedProgram(code, language)
-        mutants = mutants_of(solution, mistakes, most or MOST_ATTEMPTS[language])
-        programs = [code, *(mutant.code for mutant in mutants)]
-        of_solution, *of_mutants = tester.results(programs, owners=[0] * len(programs))
+        runs = _runs(course.where(pl.lit(False)), problem, mistakes)
     except (UserError, RecursionError):  # tests that cannot be run, or code nested too deeply
-        return nothing
-    if any(result.verdict != "pass" for result in of_solution):
-        return nothing
+        runs = []
+    if not runs:
+        return pl.DataFrame(schema=SCHEMA)
+    return _weighed(runs, mistakes, _example(course, problem))
 
+
+def _runs(course: Course, problem: str, mistakes: ClassMistakes) -> list[Run]:
+    rows = course.problems.filter(problem=problem).select("problem", "test_files", code="solution")
+    rows = with_languages(rows, course).drop_nulls(["code", "language"])
+    if rows.is_empty() or sandbox_problem():
+        return []
+    code, language, test_files = rows.select("code", "language", "test_files").row(0)
+    if len(code) > LONGEST_SOLUTION:
+        return []
+    tester = Tester(course, problem, language)
+    if tester.first_failures([code])[0]:
+        return []
+
+    most = MOST_ATTEMPTS[language]
+    most = min(most, MOST_WITH_TEST_FILES) if test_files else most
+    waiting = islice(mutants_of(ParsedProgram(code, language), mistakes), most)
+    runs: list[Run] = []
+    while mutants := list(islice(waiting, max(len(runs), FIRST_ROUND))):
+        results = tester.results([mutant.code for mutant in mutants], owners=[0] * len(mutants))
+        runs += zip(mutants, results, strict=True)
+        if sum(result.seconds for _, own in runs for result in own) > ENOUGH_SECONDS:
+            break
+    return runs
+
+
+def _weighed(runs: list[Run], mistakes: ClassMistakes, example: str) -> pl.DataFrame:
+    """A mistake is likelier where it has more sites that compile, though not in proportion."""
+    compiling = [run for run in runs if all(r.verdict != "compile_error" for r in run[1])]
+    tried, compiled = (Counter(mutant.key for mutant, _ in each) for each in (runs, compiling))
     rows = []
-    for mutant, results in zip(mutants, of_mutants, strict=True):
+    for mutant, results in compiling:
         failed = [result.test for result in results if result.verdict != "pass"]
-        compiles = all(result.verdict != "compile_error" for result in results)
-        is_forgiven = mutant.category == "format" and not failed
-        if compiles and not is_forgiven:
-            rows.append({**mutant._asdict(), "failed": failed})
-    if not rows:
-        return nothing
-    return _weighed(
-        pl.DataFrame(rows, schema_overrides=SCHEMA), mistakes, _example(course, problem)
-    )
-
-
-def _weighed(attempts: pl.DataFrame, mistakes: ClassMistakes, example: str) -> pl.DataFrame:
-    """A mistake is likelier where it has more sites, though not in proportion to them."""
-    frequency = pl.lit(pl.Series([mistakes.frequency(key) for key in attempts["key"]]))
-    sites = pl.sum("stands_for").over("key")
-    is_noticed = pl.col("failed").list.contains(example) & ~pl.col("category").is_in(UNNOTICED)
-    handed_in = pl.when(is_noticed).then(HANDED_IN_ANYWAY).otherwise(1)
-    weight = frequency * sites.sqrt() / pl.len().over("key") * handed_in
+        if mutant.category == "format" and not failed:
+            continue  # the comparison forgives it
+        sites = mutant.sites * compiled[mutant.key] / tried[mutant.key]
+        weight = mistakes.frequency(mutant.key) * sqrt(sites) / compiled[mutant.key]
+        if example in failed and mutant.category not in UNNOTICED:
+            weight *= HANDED_IN_ANYWAY
+        rows.append({**mutant._asdict(), "weight": weight, "failed": failed})
     return (
-        attempts.with_columns(weight=weight / weight.sum())
-        .select(SCHEMA.names())
+        pl.DataFrame(rows, SCHEMA)
+        .with_columns(pl.col("weight") / pl.sum("weight"))
         .sort("weight", descending=True, maintain_order=True)
     )
 

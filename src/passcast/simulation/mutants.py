@@ -1,7 +1,9 @@
 """Choosing the wrong programs to run: many kinds of mistake, and more of the common ones."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import chain
+from math import sqrt
 from random import Random
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ from passcast.simulation.patterns import pattern_sites
 from passcast.simulation.sites import CHANGE, Site
 from passcast.simulation.stubs import stub_sites
 from passcast.simulation.values import value_sites
+from passcast.syntax import parses
 
 
 class Mutant(NamedTuple):
@@ -28,34 +31,32 @@ class Mutant(NamedTuple):
     category: Category
     code: str
     line: int
-    stands_for: float
-    """The sites of its mistake, for each one that was chosen."""
+    sites: int
+    """In how many ways the solution allows this mistake."""
 
 
-def mutants_of(solution: ParsedProgram, mistakes: ClassMistakes, most: int) -> list[Mutant]:
-    """At most so many different programs. The choice is the same each time."""
+def mutants_of(solution: ParsedProgram, mistakes: ClassMistakes) -> Iterator[Mutant]:
+    """Different programs, those most worth running first. The order is the same each time."""
     catalogue = Mistakes(read_mistakes(), solution.language)
     by_key: defaultdict[str, list[Site]] = defaultdict(list)
     for site in _sites(solution, catalogue, mistakes):
         by_key[site.key].append(site)
 
-    # Places are shared out as seats are: a mistake's claim to another falls with each that it gets.
-    # The class's counts play no part, so that all its fits share the runs that are cached.
+    # Turns are shared out as seats in an election: a mistake's claim falls with each that it gets.
+    # The class's counts play no part, so that all fits share the runs that are cached.
     claims = []
     for key, sites in by_key.items():
         Random(key).shuffle(sites)
-        strength = (prior(key) * len(sites) ** 0.5) ** 0.5
-        claims += [(strength / (2 * taken + 1), site) for taken, site in enumerate(sites)]
-    chosen = [site for _, site in sorted(claims, key=lambda claim: -claim[0])[:most]]
-    places = Counter(site.key for site in chosen)
+        likelihood = prior(key) * sqrt(len(sites))
+        claims += [(sqrt(likelihood) / (2 * turn + 1), site) for turn, site in enumerate(sites)]
 
-    layout, found = Layout(solution), []
-    for key, edit in chosen:
-        heading, category = _name(key, catalogue)
-        code, line = layout.write([edit]), solution.line_of(edit.first)
-        stands_for = len(by_key[key]) / places[key]
-        found.append(Mutant(key, heading, heading, category, code, line, stands_for))
-    return found
+    layout = Layout(solution)
+    for _, (key, edit) in sorted(claims, key=lambda claim: -claim[0]):
+        code = layout.write([edit])
+        if solution.broken or parses(code, solution.language):
+            heading, category = _name(key, catalogue)
+            line = solution.line_of(edit.first)
+            yield Mutant(key, heading, heading, category, code, line, len(by_key[key]))
 
 
 def _name(key: str, catalogue: Mistakes) -> tuple[str, Category]:

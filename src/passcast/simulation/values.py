@@ -1,7 +1,7 @@
 """Mistakes in what is computed: a wrong number, variable or answer, or a part left out."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from passcast.repairs.descriptions import describe, shape_of
 from passcast.repairs.edits import Edit, copy_token, new_token, replacement, substitution
@@ -10,6 +10,8 @@ from passcast.repairs.program import FUNCTIONS, Node, ParsedProgram
 from passcast.repairs.signs import CALLS
 from passcast.simulation.sites import CHANGE, Site, only, word_at
 
+MOST_WRONG_VARIABLES = 500
+"""Their number grows with the square of a function's length."""
 ARITHMETIC = {"+", "-", "*", "/", "//", "%"}
 LOST_CALL = {
     **dict.fromkeys(["toLowerCase", "toUpperCase", "lower", "upper", "casefold"], "letter-case"),
@@ -26,7 +28,8 @@ def value_sites(program: ParsedProgram) -> Iterator[Site]:
     for edit in nearby_numbers(program):
         key = shape_of(program, [edit])  # the same for the edit and for its reverse
         yield Site(key, edit) if key else _unnamed(program, edit)
-    yield from (Site("wrong-variable", edit) for edit in other_variables(program))
+    for edit in islice(other_variables(program), MOST_WRONG_VARIABLES):
+        yield Site("wrong-variable", edit)
     for node in program.nodes:
         if node.kind in CALLS:
             yield from _of_call(program, node)
