@@ -2,6 +2,7 @@
  * The linker's --wrap=main starts the tests in place of any `main` that the program has.
  */
 #pragma GCC system_header
+#pragma once
 #include <stdio.h>
 
 extern

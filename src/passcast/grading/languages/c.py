@@ -1,7 +1,8 @@
 """C, by gcc.
 
 Programs of one file are built a batch at a time by `harness/c_builder.py`. Any other program, and
-any that the builder is unsure of, gets an ordinary run of gcc.
+any that the builder is unsure of, gets an ordinary run of gcc. The variants that a search tries
+are quicker still; see `c_variants`.
 """
 
 import json
@@ -11,6 +12,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from passcast import syntax
+from passcast.grading.languages.c_sources import (
+    COMPILER_MEMORY_BYTES,
+    main_of_calls,
+    opening_headers,
+)
+from passcast.grading.languages.c_variants import Variants
 from passcast.grading.languages.interface import (
     BUILD_SECONDS,
     LONGEST_SECONDS,
@@ -19,25 +27,19 @@ from passcast.grading.languages.interface import (
     Task,
     execution_of,
     not_compiled,
-    split_call,
 )
 from passcast.grading.sandbox.environment import Environment
 from passcast.grading.sandbox.processes import HARNESS, PROGRAM, Run, Supervisor, supervisor
 from passcast.grading.suite import Limit, Program
 from passcast.grading.toolchains import built_harness
 
-COMPILER_MEMORY_BYTES = 1 << 30
 FEWEST_FOR_PRECOMPILING = 5  # programs with the same headers
 
 _HARNESS_PARTS = {
     "c_runtime.o": "-O2 -fPIC -c /harness/c_runtime.c",
+    "c_variants.o": "-O1 -fPIC -c /harness/c_variants.c",
     "c_fork_server.so": "-O1 -fPIC -shared /harness/c_fork_server.c",
 }
-_SYSTEM_HEADER = re.compile(r"#[ \t]*include[ \t]*<[\w./+]+>")
-_OPENING = re.compile(
-    rf"(?:\s+|/\*.*?\*/|//[^\n\\]*\n|{_SYSTEM_HEADER.pattern})*+", re.DOTALL
-)  # white space, comments and system headers
-_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _OWN_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"(?:[^"\n]*/)?([^"/\n]+)"', re.MULTILINE)
 _INCLUDED_FROM = re.compile(r"^(?:In file included| +) from \S+\n", re.MULTILINE)
 _VOID_MAIN = re.compile(r"\bvoid\s+main\s*\(")
@@ -56,9 +58,11 @@ _Known = dict[tuple[bytes, str | None, int], Run]
 
 
 class C(Language):
+    name: syntax.Language = "c"
     compiler, lone_name = "gcc", "main.c"
     batch_size = 128
     builds_quickly = False
+    groups_variants = True
     precompiles = False  # the opening headers, for a batch of programs
     shared_headers = 1
     """How many opening headers are read once a batch. C's cost less than starting a compiler."""
@@ -79,15 +83,26 @@ class C(Language):
             for name, options in _HARNESS_PARTS.items()
         ]
         with supervisor(environment, compiler, harness=harness, preload=["c_builder"]) as sandbox:
+            variants = self._variants(sandbox, compiler, task)
+            together = variants.build(programs)
+            apart = [program for program in programs if program not in together]
             # A program is built once for its calls, and once for the tests that run its `main`.
             executables = {
-                for_calls: _Builder(sandbox, compiler, self, task, for_calls).build(programs)
+                for_calls: _Builder(sandbox, compiler, self, task, for_calls).build(apart)
                 for for_calls in {bool(case.call) for case in task.cases}
             }
             known: _Known = {}
-            for n, program in enumerate(programs):
-                own = {for_calls: built[n] for for_calls, built in executables.items()}
-                yield _run_tests(sandbox, program, own, task, known)
+            for program in programs:
+                if program in together:
+                    yield variants.executions(together[program])
+                else:
+                    own = {for_calls: built[program] for for_calls, built in executables.items()}
+                    yield _run_tests(sandbox, program, own, task, known)
+
+    def _variants(self, sandbox: Supervisor, compiler: PurePosixPath, task: Task) -> Variants:
+        inputs = [f"variants.{self.name}", "/harness/c_variants.o"]
+        command = _Builder(sandbox, compiler, self, task, for_calls=False).command(inputs)
+        return Variants(sandbox, command, self.name, task)
 
     def setup_fault(self, task: Task) -> str | None:
         """It may include a program's headers and call its functions, so it is never linked."""
@@ -151,23 +166,23 @@ class _Builder:
     task: Task
     for_calls: bool
 
-    def build(self, programs: Sequence[Program]) -> list[bytes | str]:
+    def build(self, programs: Sequence[Program]) -> dict[Program, bytes | str]:
         """Each program's executable, or why it does not compile."""
         by_headers = defaultdict(list)
         for program in programs:
             if len(program.sources(self.language.lone_name)) == 1 and not program.data_files:
-                opening = _opening_headers(f"{self.task.setup}\n{program.code}")
+                opening = opening_headers(f"{self.task.setup}\n{program.code}")
                 by_headers["\n".join(opening[: self.language.shared_headers])].append(program)
         built: dict[Program, bytes | str] = {}
         for headers, alike in by_headers.items():
             built |= dict(zip(alike, self._build_together(headers, alike), strict=False))
-        return [built.get(program) or self._build_alone(program) for program in programs]
+        return {program: built.get(program) or self._build_alone(program) for program in programs}
 
     def _build_together(self, headers: str, programs: Sequence[Program]) -> Iterator[bytes | str]:
         """As `build`, but an answer is empty where the builder is unsure, and the last may lack."""
         before, after, files = self._surroundings()
         request = {
-            "command": self._command([self.language.lone_name]),
+            "command": self.command([self.language.lone_name]),
             "linker": str(self._gold or "ld"),
             "name": self.language.lone_name,
             "headers": headers,
@@ -211,7 +226,7 @@ class _Builder:
             units = [units_name]
         paths = [f"./{path}" if path.startswith(("-", "@")) else path for path in units]
         run = self.sandbox.run(
-            [*self._command([*folders, *paths]), "-o", "/dev/fd/4"],
+            [*self.command([*folders, *paths]), "-o", "/dev/fd/4"],
             b"",
             BUILD_SECONDS,
             files=program.files(self.language.lone_name) | files,
@@ -225,7 +240,7 @@ class _Builder:
         """A quicker linker."""
         return self.task.environment.find("ld.gold")
 
-    def _command(self, inputs: Sequence[str]) -> list[str]:
+    def command(self, inputs: Sequence[str]) -> list[str]:
         command = [str(self.compiler), "-fmax-errors=5", "-fno-use-linker-plugin", *inputs]
         if self._gold:
             command += ["-fuse-ld=gold", "-Wl,--no-map-whole-files"]
@@ -242,37 +257,8 @@ class _Builder:
         if self.task.setup:
             before, files["setup.inc"] = '#include "setup.inc"', f"{self.task.setup}\n".encode()
         if self.for_calls:
-            after, files["calls.inc"] = '#include "calls.inc"', _main_of_calls(self.task).encode()
+            after, files["calls.inc"] = '#include "calls.inc"', main_of_calls(self.task).encode()
         return before, after, files
-
-
-def _opening_headers(code: str) -> list[str]:
-    """The system headers that a program includes before it says anything of its own."""
-    opening = _OPENING.match(code)
-    assert opening
-    found = _SYSTEM_HEADER.findall(_COMMENT.sub("", opening[0]))
-    return ["".join(line.split()) for line in found]
-
-
-def _main_of_calls(task: Task) -> str:
-    """A `main` that makes the call whose number is its argument. No warning applies to it."""
-    lines = [
-        "#pragma GCC system_header",
-        '#include "/harness/c_calls.h"',
-        "int __wrap_main(int passcast_count, char **passcast_arguments) {",
-        'sscanf(passcast_arguments[1], "%d", &passcast_count);',
-        "PASSCAST_TRY { switch (passcast_count) {",
-    ]
-    for number, case in enumerate(task.cases):
-        if case.call:
-            statements, last = split_call(case.call)
-            shown = (
-                f"PASSCAST_VALUE({last})"
-                if case.needs_value
-                else f'{last}; passcast_field("value")'
-            )
-            lines.append(f"case {number}: {{ {statements} {shown}; break; }}")
-    return "\n".join([*lines, "} } PASSCAST_CATCH", "return passcast_end(0); }\n"])
 
 
 LANGUAGE = C()

@@ -5,6 +5,7 @@ from passcast.grading.suite import Limit
 
 
 class Cpp(C):
+    name = "cpp"
     compiler, lone_name = "g++", "main.cpp"
     batch_size = 64
     precompiles = True

@@ -64,6 +64,7 @@ class Language(ABC):
 
     batch_size: int  # programs that make about a second's work
     builds_quickly = True  # whether to build a program twice, if that spares most of them tests
+    groups_variants = False  # whether programs that have an owner run otherwise than alone
     least: Limit  # no derived limit is shorter
     most: Limit  # enough for a slow but correct program
     trivial_program: str  # if this fails, the fault is not the students'

@@ -46,6 +46,7 @@ _Work = list[tuple[str, list[int]]]  # source files, each with the numbers of it
 
 class Python(Language):
     batch_size = 64
+    groups_variants = True
     least = Limit(0.25, 50_000)
     most = Limit(LONGEST_SECONDS, 20_000_000)
     trivial_program = "pass"
