@@ -175,3 +175,38 @@ def test_an_error_in_a_later_file_has_its_line_in_the_whole_text():
     code = join_sources({"a.c": "int a;\nint b;\n", "b.c": "int c;\nint d\n"})
     [error] = diagnostics("b.c:2:6: error: expected ';' at end of input", code)
     assert code.split("\n")[error.line - 1] == "int d"
+
+
+def test_variables_in_an_f_string_take_the_students_names():
+    student = 'def f(marks):\n  top = max(marks)\n  print(f"{top}")\n'
+    donor = "def f(xs):\n  d = max(xs)\n  print(f'Best: {d:d} of {len(xs)}.d')\n"
+    assert towards(student, donor).endswith("print(f'Best: {top:d} of {len(marks)}.d')\n")
+
+
+def test_a_name_that_was_never_assigned_is_kept():
+    student = "def f(xs):\n  for x in xs:\n    count += x\n  return count\n"
+    donor = "def f(xs):\n  s = 0\n  for x in xs:\n    s += x\n  return s\n"
+    assert towards(student, donor) == student.replace("  for", "  count = 0\n  for")
+
+
+@pytest.mark.parametrize(
+    ("language", "student", "donor"),
+    [
+        ("python", "def f():\n  return 1\n", "def g():\n  return 2\n\ndef f():\n  return g()\n"),
+        ("python", "def f():\n  return 1\n", "def f():\n  return g()\n\ndef g():\n  return 2\n"),
+        ("python", "def f(n):\n  return abs(n) + 1\n", "def f(n):\n  return n + 1\n"),
+        ("python", "def f():\n  n = 1\n  return n\n", "def f():\n  n = -1\n  return n\n"),
+        (
+            "python",
+            "def f(n):\n  if n:\n    n = 2\n  else:\n    n = 3\n",
+            "def f(n):\n  if n:\n    n = 2\n",
+        ),
+        ("c", "int f() {\n  {};\n}\n", "int f() {\n  {}\n  g();\n}\n"),
+    ],
+)
+def test_new_code_is_spaced_as_people_write_it(language, student, donor):
+    assert towards(student, donor, language) == donor
+
+
+def test_code_for_a_file_of_comments_follows_them():
+    assert towards("# mine\n", "print(1)") == "# mine\nprint(1)\n"

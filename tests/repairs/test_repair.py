@@ -147,14 +147,44 @@ def test_c_is_mended_for_a_strict_compiler_and_for_its_output(classroom):
     check(classroom("c", tests, work, solution=right, compile_flags=flags), cases)
 
 
-def test_cpp(classroom):
+def test_cpp_with_streams_and_vectors(classroom):
     right = (
-        "#include <cstdio>\nint twice(const int &x) { return x + x; }\n"
-        'int main() {\n  int n;\n  std::scanf("%d", &n);\n  std::printf("%d\\n", twice(n));\n}\n'
+        "#include <iostream>\n#include <vector>\nusing namespace std;\nint main() {\n"
+        "  vector<int> marks;\n  for (int mark; cin >> mark;) marks.push_back(mark);\n"
+        "  cout << marks[marks.size() - 1] << endl;\n}\n"
     )
-    wrong = right.replace("x + x", "x * x")
-    course = classroom("cpp", [("3", "6\n"), ("5", "10\n")], failing(wrong), solution=right)
-    check(course, [(wrong, right, [("wrong-operator", 2)])])
+    wrong = [right.replace("using namespace std;\n", ""), right.replace("size() - 1", "size() - 2")]
+    course = classroom("cpp", [("3 4", "4\n"), ("5 1 2", "2\n")], failing(*wrong), solution=right)
+    assert passcast.repair(course, budget=6)["code"].to_list() == [right, right]
+
+
+def test_a_method_keeps_its_name_where_the_solution_has_another(classroom):
+    solution = (
+        "class Box:\n  def size(self):\n    return 3\n  def grow(self, n):\n    n = n + 4\n"
+        "    return 2 * n\nprint(Box().grow(int(input())) + Box().size())\n"
+    )
+    right = solution.replace("grow", "widen").replace("size", "width")
+    wrong = right.replace("    n = n + 4\n", "")
+    course = classroom("python", [("1", "13\n"), ("2", "15\n")], failing(wrong), solution=solution)
+    assert passcast.repair(course)["code"].to_list() == [right]
+
+
+def test_a_loop_that_the_repair_leaves_idle_is_removed(classroom):
+    solution = "def f(v):\n  return sorted(set(v), key=lambda x: (abs(x), -x))[::-1]\n"
+    wrong = "def f(v):\n  for x in v:\n    out = [x]\n  return out\n"
+    tests = [("[1, -2, 1]", "[-2, 1]"), ("[3, -3]", "[-3, 3]")]
+    course = classroom("python", tests, failing(wrong), entry="f", solution=solution)
+    assert passcast.repair(course)["code"].to_list() == [solution]
+
+
+def test_with_others_only_a_students_own_program_answers_no_probe(classroom):
+    wrong, own = "def f(a, b):\n    return a - b\n", "def f(a, b):\n    return sum([a, b, 1])\n"
+    work = [("a", "wrong", wrong), ("a", "pass", own)]
+    course = classroom("python", [("2, 3", "6"), ("3, 2", "6")], work, entry="f")
+    assert passcast.repair(course)["agrees"].to_list() == [True]
+    [row] = passcast.repair(course, others_only=True).to_dicts()
+    assert "sum" not in row["code"]
+    assert not row["agrees"]
 
 
 def test_a_program_in_several_files(classroom):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from passcast.repairs import mutations
-from passcast.repairs.donors import Authors, Donors, Usualness
+from passcast.repairs.donors import Authors, Donors
 from passcast.repairs.edits import Edit, are_apart, by_statement, cost_of, symbols_after
 from passcast.repairs.judge import Outcome
 from passcast.repairs.mistakes import Mistakes
@@ -39,6 +39,8 @@ class Sources(NamedTuple):
     """All that the tests expect to be printed."""
     without: Authors
     """The students whose work must not be used."""
+    forbids_unused: bool
+    """Whether the compiler refuses a variable that is never used."""
 
 
 class Candidate(NamedTuple):
@@ -50,7 +52,7 @@ def ranked_candidates(
     program: ParsedProgram, outcome: Outcome, plans: Sequence[Sequence[Edit]], sources: Sources
 ) -> list[Candidate]:
     """`plans` hold the edits that lead to the nearest passing programs."""
-    donors, mistakes, expected, without = sources
+    donors, mistakes, expected, without, _ = sources
     weights: dict[str, float] = defaultdict(float)
     found: dict[str, tuple[Edit, ...]] = {}
 
@@ -63,14 +65,13 @@ def ranked_candidates(
         for edit in edits:
             offer([edit], weight)
 
-    present = set(program.symbols)
     changes = [(c, CERTAIN if e.certain else CATALOGUE, e.certain) for e, c in mistakes.changes]
     changes += [(change, PAST_FIX * count, False) for change, count in donors.past_fixes(without)]
     for change, weight, is_certain in changes:
-        if change.needs <= present and change.can_apply:
+        if change.can_apply and change.may_match(program):
             edits = list(change.edits(program))
             if is_certain:  # it mends the cause, so no other repair is to seem smaller
-                edits = [replace(edit, cost=1) for edit in edits]
+                edits = [replace(edit, cost=1, nodes=1) for edit in edits]
             offer_each(edits, weight)
             if len(edits) > 1 and are_apart(edits):  # a habit: the same mistake everywhere
                 offer(edits, weight)
@@ -97,7 +98,7 @@ def ranked_candidates(
             if len(group) > 1:
                 offer_each(group, PLAN / len(groups) / len(group))
 
-    ranked, usualness, crash = [], Usualness(donors, without), _crash_site(program, outcome)
+    ranked, usualness, crash = [], donors.usualness(without), _crash_site(program, outcome)
     for result, chosen in found.items():
         cost = cost_of(chosen)
         if result != program.symbols and (cost <= LARGEST or weights[result] >= OUTPUT):

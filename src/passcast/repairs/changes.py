@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Literal
 
 from passcast.repairs.edits import Edit, copy_token, new_token, replacement
@@ -75,6 +76,16 @@ class Change:
         return frozenset(token.symbol for token in self.wrong_tokens if not _is_hole(token))
 
     @cached_property
+    def _runs(self) -> list[str]:
+        """The symbols between the holes of the wrong side, the longest run first."""
+        runs = (run for is_hole, run in groupby(self.wrong_tokens, _is_hole) if not is_hole)
+        return sorted(("".join(token.symbol for token in run) for run in runs), key=len)[::-1]
+
+    def may_match(self, program: ParsedProgram) -> bool:
+        """A quick test that rules out most programs."""
+        return all(map(program.symbols.__contains__, self._runs))
+
+    @cached_property
     def brings(self) -> frozenset[str]:
         return frozenset(token.symbol for token in self.right_tokens if not _is_hole(token))
 
@@ -90,6 +101,8 @@ class Change:
 
     def matches(self, program: ParsedProgram, within: Node | None = None) -> Iterator[Match]:
         """Where the wrong side stands: each match is a node, or a run of a node's children."""
+        if not self.may_match(program):
+            return
         within = within or program.root
         seen = set()
         opening = self.wrong_tokens[0]

@@ -40,7 +40,7 @@ def mend(
         mends = (c for c in Mender(program).programs(findings[0].key, alike) if c not in tried)
         for code in islice(mends, min(MENDS_PER_ERROR, budget + 1 - len(tried))):
             tried.add(code)
-            [new] = yield CandidateBatch([code])
+            [new] = yield CandidateBatch([code], alone=True)
             left = [] if new.compiles else _errors(new, code)
             if _is_progress(errors, left, program.code, code):
                 mended = [alike[0], *(e for e in alike if all(e.text != o.text for o in left))]

@@ -14,11 +14,14 @@ from rapidfuzz.distance import Indel
 from passcast.repairs.edits import Edit, Splice, copy_token, make_edit, move
 from passcast.repairs.meanings import Meanings
 from passcast.repairs.program import (
+    BLANK_LINE,
+    DEFINITIONS,
     FUNCTIONS,
     LOCAL,
     START,
     Node,
     ParsedProgram,
+    Token,
     Variable,
     symbol_of,
 )
@@ -79,9 +82,16 @@ def match_variables(
         return not is_hidden and (name == own or name not in their_words)
 
     our_globals = {t.text for t in program.tokens if t.variable and not t.variable[0]}
+    may_be_script = program.language == "python" and not ours.parent
+
+    def is_alike(variable: Variable, name: str) -> bool:
+        """A function takes only a function's name, and a global only a global's."""
+        if (not variable[0] and variable[1] in other.functions) != (name in program.functions):
+            return False
+        return bool(variable[0]) or name in our_globals or may_be_script
+
     for (variable, name), _ in votes.most_common():
-        same_level = not ours.parent or variable[0] or name in our_globals
-        if variable not in names and same_level and is_free(variable, name):
+        if variable not in names and is_alike(variable, name) and is_free(variable, name):
             names[variable] = name
     for variable in [token.variable for token in other.tokens if token.variable]:
         if variable not in names:
@@ -155,7 +165,7 @@ class _Differ:
         self.program, self.other, self.names = program, other, names
         self.ours = program.symbols
         self.theirs = "".join(
-            [symbol_of(names[t.variable]) if t.variable else t.symbol for t in other.tokens]
+            [symbol_of(t.renamed(names)) if _has_names(t) else t.symbol for t in other.tokens]
         )
         self.our_meanings, self.their_meanings = Meanings(self.ours), Meanings(self.theirs)
         self.order = count()
@@ -238,6 +248,8 @@ class _Differ:
         saving = self._saving(ours, theirs)
         if ours.kind != "statement":
             return saving + (0.5 if ours.role and ours.role == theirs.role else 0)
+        if (self.ours[ours.first + 1] == ";") != (self.theirs[theirs.first + 1] == ";"):
+            return -1  # a stray semicolon is not on a line of its own
         if ours.inner.kind in FUNCTIONS and theirs.inner.kind in FUNCTIONS:
             our_name = self.program.function_name(ours.inner)
             their_name = self.other.function_name(theirs.inner)
@@ -285,6 +297,8 @@ class _Differ:
                 if new is two:
                     break
                 splice = self._splice(place, place, new.first, new.last)
+                if new.inner.kind in DEFINITIONS:
+                    splice.tokens[0].gap = BLANK_LINE
                 edits.append(make_edit(self.program, ours, splice))
             if one and two:
                 edits += self.compare(one, two)
@@ -292,10 +306,14 @@ class _Differ:
 
     def _splice(self, first: int, last: int, their_first: int, their_last: int) -> Splice:
         tokens = [
-            copy_token(token, self.names[token.variable] if token.variable else None)
+            copy_token(token, token.renamed(self.names) if _has_names(token) else None)
             for token in self.other.tokens[their_first:their_last]
         ]
         return Splice(first, last, tokens, next(self.order))
+
+
+def _has_names(token: Token) -> bool:
+    return bool(token.variable or token.embedded)
 
 
 def _alike(ours: Node, theirs: Node) -> bool:

@@ -3,12 +3,13 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from rapidfuzz import process
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Levenshtein
 
 from passcast.course.files import join_sources, split_sources
 from passcast.repairs import inputs
@@ -16,7 +17,7 @@ from passcast.repairs.changes import Change, learned_change
 from passcast.repairs.diff import differences
 from passcast.repairs.edits import Edit, by_statement
 from passcast.repairs.printing import printed_strings
-from passcast.repairs.program import LOCAL, Node, ParsedProgram
+from passcast.repairs.program import LOCAL, Node, ParsedProgram, outline
 from passcast.syntax import Language, strip_comments
 from passcast.syntax.names import EVERYDAY_WORDS, Names
 
@@ -26,6 +27,8 @@ UNSEEN = 0.2
 """Added to each count."""
 LARGEST_FIX = 40
 """In characters: a student's own fix that changes more teaches nothing that carries over."""
+MOST_GUARDS = 25
+"""How many of a function's most usual guards and returns are kept."""
 ORDINARY_LITERALS = {"", "0", "1", "2", "-1", " ", "true", "false", "True", "False"}
 ANYONE = ""
 _EQUALITY = {"==", "equals", "strcmp", "is", "case", "in"}
@@ -40,6 +43,8 @@ class Passing(NamedTuple):
     author: str | None = None
     before: str | None = None
     """The author's failing attempt just before it."""
+    has_failed: bool = False
+    """Whether any attempt of the author's at the problem fails."""
 
 
 class Example(NamedTuple):
@@ -103,30 +108,45 @@ class Donors:
             by_shape.values(), key=lambda donor: (None not in donor.authors, -len(donor.authors))
         )
         self.guards = _guards(self.donors)
+        self._have_failed = {entry.author for entry in passing if entry.has_failed}
+        self._outlines: dict[str | None, dict[Donor, str]] = {}
+        self._usualness = Usualness(self.grams, frozenset())
 
-    def voters(self) -> list[str]:
-        """Programs to ask for the right answer: the solution, and then the most usual ones."""
-        return [donor.program.code for donor in self.donors]
+    def voters(self, without: Authors, count: int) -> list[Donor]:
+        """Programs to ask for the right answer: the solution, and others from usual to unusual.
+
+        Students who never failed come first. Nobody repairs their work, so they can vote for all.
+        """
+        allowed = [donor for donor in self.donors if not donor.authors <= without]
+        impartial = [donor for donor in allowed if not donor.authors <= self._have_failed]
+        spread_out = impartial[:: max(1, len(impartial) // count)]
+        return list(dict.fromkeys([*spread_out, *allowed]))[:count]
 
     def nearest(
         self, program: ParsedProgram, without: Authors, count: int, function: str | None = None
     ) -> list[ParsedProgram]:
         """The programs most like this one: as a whole, or in one function."""
-
-        def masks(other: ParsedProgram) -> str:
-            node = other.functions[function] if function else other.root
-            return other.masks[node.first : node.last]
-
-        choices = [
-            donor.program
-            for donor in self.donors
-            if not donor.authors <= without
-            and (not function or function in donor.program.functions)
+        if function not in self._outlines:
+            self._outlines[function] = {
+                donor: _masked_outline(donor.program, function)
+                for donor in self.donors
+                if not function or function in donor.program.functions
+            }
+        outlines = self._outlines[function].items()
+        choices = {donor: text for donor, text in outlines if not donor.authors <= without}
+        if function:  # many programs are alike in one function
+            choices = {donor: text for text, donor in {t: d for d, t in choices.items()}.items()}
+        own = _masked_outline(program, function)
+        # One measure finds the most in common, and the other the most alike in form.
+        by_measure = [
+            [donor for _, _, donor in process.extract(own, choices, scorer=scorer, limit=count)]
+            for scorer in (Indel.distance, Levenshtein.distance)
         ]
-        found = process.extract(
-            masks(program), list(map(masks, choices)), scorer=Indel.distance, limit=count
-        )
-        return [choices[index] for _, _, index in found]
+        in_turn = dict.fromkeys(chain.from_iterable(zip(*by_measure, strict=True)))
+        return [donor.program for donor in in_turn][:count]
+
+    def usualness(self, without: Authors) -> "Usualness":
+        return Usualness(self.grams, without) if without else self._usualness
 
     def past_fixes(self, without: Authors) -> list[tuple[Change, int]]:
         """The changes that took students from failing to passing, and how many made each."""
@@ -151,8 +171,9 @@ class Donors:
 class Usualness(dict[str, float]):
     """For a run of `GRAM` masks, the log of how many authors of passing programs wrote it."""
 
-    def __init__(self, donors: Donors, without: Authors) -> None:
-        self.grams, self.without = donors.grams, without
+    def __init__(self, grams: Mapping[str, set[str | None]], without: Authors) -> None:
+        self.grams, self.without = grams, without
+        self._of_stretch: dict[str, float] = {}
 
     def __missing__(self, gram: str) -> float:
         authors = self.grams.get(gram, ())
@@ -172,8 +193,15 @@ class Usualness(dict[str, float]):
 
     def _of(self, masks: str) -> float:
         """Midway between the mean and the least over the runs."""
-        logs = [self[masks[start : start + GRAM]] for start in range(len(masks) - GRAM + 1)]
-        return (sum(logs) / len(logs) + min(logs)) / 2 if logs else 0.0
+        if masks not in self._of_stretch:
+            logs = [self[gram] for gram in _grams(masks)]
+            self._of_stretch[masks] = (sum(logs) / len(logs) + min(logs)) / 2 if logs else 0.0
+        return self._of_stretch[masks]
+
+
+def _masked_outline(program: ParsedProgram, function: str | None) -> str:
+    node = program.functions[function] if function else program.root
+    return outline(program.masks[node.first : node.last])
 
 
 def _without_comments(code: str, language: Language) -> str:
@@ -224,7 +252,10 @@ def _guards(
                 if kind in ("if_statement", "return_statement") and LOCAL not in masks:
                     entry = found[name].setdefault(masks, (program, statement, set()))
                     entry[2].update(donor.authors)
-    return {name: list(entries.values()) for name, entries in found.items()}
+    return {
+        name: sorted(entries.values(), key=lambda entry: -len(entry[2]))[:MOST_GUARDS]
+        for name, entries in found.items()
+    }
 
 
 def _literals(program: ParsedProgram, node: Node) -> list[str]:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from passcast.repairs.program import START, Node, ParsedProgram, Token, symbol_of
+from passcast.repairs.program import START, Node, ParsedProgram, Token, outline, symbol_of
 
 COST_OF_MOVE = 4
+DISTANCE_OF_EDIT = 0.5
+"""What each edit adds to a distance, so that fewer edits are preferred."""
 
 
 class Splice(NamedTuple):
@@ -31,6 +33,8 @@ class Edit:
     splices: tuple[Splice, ...]
     cost: int
     """About how many tokens it changes."""
+    nodes: int
+    """About how many nodes of the syntax tree it changes."""
     result: str
     """The symbols of the program with this edit alone."""
 
@@ -57,16 +61,22 @@ class Edit:
         )
 
 
+Edits = tuple[Edit, ...]
+
+
 def make_edit(
     program: ParsedProgram, node: Node, *splices: Splice, most: int | None = None
 ) -> Edit:
     """An edit of the splices. `most` caps the cost of one that is simpler than its size says."""
     kept = tuple(sorted((s for s in splices if s.tokens or s.first < s.last), key=_position))
-    cost = 0
+    cost = nodes = 0
     for first, last, tokens, _ in kept:
         old, new = program.symbols[first:last], "".join([token.symbol for token in tokens])
         cost += Levenshtein.distance(old.replace(START, ""), new.replace(START, ""))
-    return Edit(node, kept, min(cost, most or cost), _symbols_after(program, kept))
+        nodes += Levenshtein.distance(outline(old), outline(new))
+    if most:
+        cost, nodes = min(cost, most), min(nodes, most)
+    return Edit(node, kept, cost, max(1, nodes), _symbols_after(program, kept))
 
 
 def replacement(
@@ -118,6 +128,20 @@ def cost_of(edits: Iterable[Edit]) -> int:
     return sum(edit.cost + 1 for edit in edits)
 
 
+def distance(program: ParsedProgram, edits: Sequence[Edit]) -> float:
+    """About how many nodes of the syntax tree change. It says which of two repairs is smaller.
+
+    The tree edit distance lies between two quicker measures, so this is their mean. The sum over
+    the edits counts twice what one deletes and the next brings back. The distance between the
+    outlines also matches nodes that are in different parts of the tree.
+    """
+    apart = together = sum(edit.nodes for edit in edits)
+    if sum(len(edit.splices) for edit in edits) > 1:
+        after = outline(symbols_after(program, edits))
+        together = min(apart, Levenshtein.distance(program.outline, after))
+    return (apart + together) / 2 + DISTANCE_OF_EDIT * len(edits)
+
+
 def new_token(text: str, gap: str = "") -> Token:
     symbol = symbol_of(text)
     return Token("" if text == START else text, symbol, symbol, gap)
@@ -126,7 +150,7 @@ def new_token(text: str, gap: str = "") -> Token:
 def copy_token(token: Token, text: str | None = None) -> Token:
     """The token as an edit brings it in: perhaps renamed, and without any comment."""
     gap = "\n" if "\n" in token.gap else " " if token.gap else ""
-    symbol = token.symbol if text is None else symbol_of(text)
+    symbol = token.symbol if text in (None, token.text) else symbol_of(text or "")
     return Token(
         text or token.text,
         symbol,

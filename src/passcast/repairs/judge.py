@@ -6,7 +6,6 @@ that passes the tests by luck seldom passes the probes too.
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -15,11 +14,9 @@ import polars as pl
 from passcast.course import Course
 from passcast.grading import Result, Tester
 from passcast.repairs import inputs
-from passcast.syntax import Language
 
-PROBES_OF_FUNCTIONS = 36
-PROBES_OF_PROGRAMS = 14
-"""Fewer, as each starts a process."""
+MOST_PROBES = 36
+"""Whole programs get half as many, as each probe starts a process."""
 VOTERS = 12
 """How many accepted programs are asked for the answers to probes."""
 AGREEMENT = 0.8
@@ -28,6 +25,9 @@ FEWEST_FOR_CONSENSUS = 4
 NO_ANSWER = (None, "", "None")
 PROBE = "probe\t"
 """The start of a probe's id."""
+
+Owners = Mapping[str, int | None]
+"""Programs, each with its owner for `Tester`: the number of its search, or None."""
 
 
 class Outcome(NamedTuple):
@@ -58,53 +58,43 @@ class Outcome(NamedTuple):
 
 class Judge:
     def __init__(
-        self,
-        course: Course,
-        language: Language,
-        tester: Tester,
-        accepted: Sequence[str],
-        most_probes: int,
+        self, course: Course, tester: Tester, voters: Sequence[str], most_probes: int
     ) -> None:
-        """`course` has one problem. `accepted` are its programs to ask, the solution first."""
+        """`course` has one problem. `voters` are the accepted programs that answer the probes."""
         problem = course.problems.row(0, named=True)
-        self.tester = tester
         rows = course.tests.filter(pl.col("expected").is_not_null())
-        self.column = "call" if rows["call"].is_not_null().any() else "input"
-        self.is_code = self.column == "call" or bool(problem["entry"])
-        given = dict(rows.drop_nulls(self.column).select("test", self.column).rows())
-        self.wanted = min(most_probes, PROBES_OF_FUNCTIONS if self.is_code else PROBES_OF_PROGRAMS)
-        self.has_consensus = len(accepted) >= FEWEST_FOR_CONSENSUS
+        column = "call" if rows["call"].is_not_null().any() else "input"
+        self.tester, self.column = tester, column
+        self.is_code = column == "call" or bool(problem["entry"])
+        """Whether an input is code, and not standard input."""
+        self.entry = problem["entry"].strip() if column == "input" and self.is_code else None
+        self.inputs: dict[str, str] = dict(rows.drop_nulls(column).select("test", column).rows())
+        self.expected: dict[str, str | None] = dict(course.tests.select("test", "expected").rows())
+        self.has_consensus = len(voters) >= FEWEST_FOR_CONSENSUS
+        self._wanted = min(most_probes, MOST_PROBES) // (1 if self.is_code else 2)
+
         probes: dict[str, str] = {}
         ordered: dict[str, str] = {}
-        if given and accepted and not problem["checker"]:
-            probes, ordered = self._find_probes(list(given.values()), _spread_out(accepted))
-        self.entry = problem["entry"].strip() if self.column == "input" and self.is_code else None
-        self.sorted_tests: set[str] = set()
+        if self.inputs and voters and not problem["checker"]:
+            probes, ordered = self._find_probes(list(self.inputs.values()), voters)
+        added = {f"{PROBE}{n}": pair for n, pair in enumerate((probes | ordered).items())}
+        if added:
+            self.tester = tester.with_tests(added)
+        self.inputs |= {test: text for test, (text, _) in added.items()}
+        self.expected |= {test: answer for test, (_, answer) in added.items()}
+        self.sorted_tests = {test for test, (text, _) in added.items() if text in ordered}
         """The tests with their values sorted, in a problem where their order does not matter."""
-        tests = list(self.tester.tests)
-        if probes or ordered:
-            answers = probes | ordered
-            ids = {text: f"{PROBE}{n}" for n, text in enumerate(answers)}
-            extra = {"test": [*ids.values()], self.column: [*ids], "expected": [*answers.values()]}
-            added = pl.DataFrame(extra).with_columns(problem=pl.lit(problem["problem"]))
-            course = replace(course, tests=pl.concat([course.tests, added], how="diagonal"))
-            self.tester = Tester(course, problem["problem"], language)
-            given |= {name: text for text, name in ids.items()}
-            tests += ids.values()
-            self.sorted_tests = {ids[text] for text in ordered}
-        self.inputs: dict[str, str] = given
-        self.expected: dict[str, str | None] = dict(course.tests.select("test", "expected").rows())
-        self.positions = {test: position for position, test in enumerate(tests)}
+        self.positions = {test: position for position, test in enumerate(self.tester.tests)}
         self.has_probes = bool(probes)
 
-    def outcomes(self, owners: Mapping[str, int], data_files: str | None) -> list[Outcome]:
-        """The outcome of each program. Those with one number are variants of one submission."""
+    def outcomes(self, owners: Owners, data_files: str | None) -> list[Outcome]:
+        """The outcome of each program, up to its first failure."""
         failures = self.tester.first_failures(
             list(owners), None, data_files, owners=list(owners.values())
         )
         return [Outcome(self._progress(failure), failure) for failure in failures]
 
-    def whole_outcomes(self, owners: Mapping[str, int], data_files: str | None) -> list[Outcome]:
+    def whole_outcomes(self, owners: Owners, data_files: str | None) -> list[Outcome]:
         """The same, with every failure."""
         outcomes = []
         for results in self.tester.results(list(owners), data_files, owners=list(owners.values())):
@@ -120,14 +110,14 @@ class Judge:
         self, given: list[str], voters: Sequence[str]
     ) -> tuple[dict[str, str], dict[str, str]]:
         """Varied inputs with their answers; and, where order does not matter, sorted inputs."""
-        varied = inputs.varied_inputs(given, self.is_code, 2 * self.wanted)
+        varied = inputs.varied_inputs(given, self.is_code, 2 * self._wanted)
         ordered = [inputs.in_order(text, self.is_code) or "" for text in given]
         if not all(ordered) or max(len(inputs.literals(t, self.is_code)) for t in given) < 3:
             ordered = []
         asked = list(dict.fromkeys([*varied, *(given if ordered else ()), *ordered]))
         if not asked:
             return {}, {}
-        by_input = zip(*self.tester.outputs(voters, asked), strict=True)
+        by_input = zip(*self.tester.outputs(voters, asked, owners=range(len(voters))), strict=True)
         answers = {
             text: answer
             for text, results in zip(asked, by_input, strict=True)
@@ -143,14 +133,9 @@ class Judge:
             one in answers and answers[one] == answers.get(two) for one, two in pairs
         )
         return (
-            {text: answers[text] for text in in_turn[: self.wanted]},
+            {text: answers[text] for text in in_turn[: self._wanted]},
             {text: answers[text] for text in ordered} if is_symmetric else {},
         )
-
-
-def _spread_out(accepted: Sequence[str]) -> Sequence[str]:
-    """Some of the programs, from the most usual to the least, so that they differ."""
-    return accepted[:: max(1, len(accepted) // VOTERS)][:VOTERS]
 
 
 def _agreed_answer(results: Sequence[Result]) -> str | None:

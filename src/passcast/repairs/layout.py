@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from passcast.repairs.edits import Edit, Splice, make_edit, splices_of
-from passcast.repairs.program import CLOSE, OPEN, START, Node, ParsedProgram, Token
+from passcast.repairs.program import BLANK_LINE, CLOSE, OPEN, START, Node, ParsedProgram, Token
 
 DEFAULT_INDENT = "    "
-_WOULD_FUSE = re.compile(r"\w\w|\+\+|--|&&|//|/\*")
+_WOULD_FUSE = re.compile(r"[\w\])]\w|\+\+|--|&&|//|/\*")
 _UNSPACED_BEFORE = {")", "]", ",", ";", "."}
 _UNSPACED_AFTER = {"(", "[", ".", "!"}
+_OPERATORS = {*"+-*/%<>=?", "==", "!=", "<=", ">=", "&&", "||", "+=", "-=", "<<", ">>"}
+_BEFORE_A_SIGN = {"=", "==", "!=", "<", ">", "(", "[", ",", "return"}
 _SPACED_AFTER = {"&&", "||", "and", "or", "not", "return", "=", "+", "==", "!="}
 
 
@@ -54,8 +56,10 @@ class Layout:
         """The program's source with the edits, which must not overlap."""
         tokens = self.program.tokens
         writer, done = _Writer(self), 0
+        if self.program.language == "python":
+            edits = [*edits, *self._needless_passes(edits), *self._emptied_elses(edits)]
         kept = {token.index for edit in edits for token in edit.added}
-        for first, last, new, _ in splices_of([*edits, *self._needless_passes(edits)]):
+        for first, last, new, _ in splices_of(edits):
             writer.write(tokens[done:first])
             writer.drop(token for token in tokens[first:last] if token.index not in kept)
             writer.write(new)
@@ -69,6 +73,17 @@ class Layout:
         passes = [s for body in bodies for s in body.statements if s.inner.kind == "pass_statement"]
         removals = [make_edit(self.program, s, Splice(s.first, s.last)) for s in passes]
         return [removal for removal in removals if not any(map(removal.overlaps, edits))]
+
+    def _emptied_elses(self, edits: Sequence[Edit]) -> Iterator[Edit]:
+        """Edits that take out what is left of each `else` that loses its whole body."""
+        for splice in splices_of(edits):
+            body = self.program.leaves[splice.first - 1].parent if splice.first else None
+            clause = body.parent if body and body.size == splice.last - splice.first + 2 else None
+            if body and clause and clause.kind == "else_clause" and clause.parent:
+                within = [s for s in splices_of(edits) if clause.parent.first < s.first < body.last]
+                if within == [splice] and not splice.tokens:
+                    ends = Splice(clause.parent.first, splice.first), Splice(splice.last, body.last)
+                    yield make_edit(self.program, clause, *ends)
 
     def _own_indent(self, block: Node) -> str | None:
         for statement in block.statements:
@@ -99,6 +114,7 @@ class _Block:
     statements: int = 0
     holds_block: bool = False
     changed: bool = False
+    owes_blank_line: bool = False
 
 
 class _Writer:
@@ -107,7 +123,7 @@ class _Writer:
         self.pieces: list[str] = []
         self.blocks = [_Block("", layout.top_indent, True, False, 0)]
         self.previous: Token | None = None
-        self.last_text = ""
+        self.last_text = self.text_before_last = ""
         self.next_index = 0
         self.remark = ""
         """Waits for the end of the line."""
@@ -134,7 +150,8 @@ class _Writer:
                 self._write_gap(token.gap if in_place else self._new_gap(token))
                 pieces.append(token.text)
             if token.text:
-                self.last_text, self.unbraced = token.text, None
+                self.text_before_last, self.last_text = self.last_text, token.text
+                self.unbraced = None
             self.remark += token.remark
             self.previous, self.dropped_gap = token, None
             self.next_index = token.index + 1 if token.index >= 0 else -2
@@ -151,6 +168,10 @@ class _Writer:
 
     def finish(self) -> str:
         ending = self.layout.program.ending
+        if not self.layout.program.tokens and self.pieces and ending.strip():  # only comments
+            return "".join(
+                [ending.rstrip(), self.layout.newline, *self.pieces, self.layout.newline]
+            )
         comments = [self.layout.newline + comment for comment in self.dropped_comments]
         return "".join([*self.pieces, self.remark, *comments, ending])
 
@@ -180,10 +201,11 @@ class _Writer:
             token.text in _UNSPACED_BEFORE
             or self.last_text in _UNSPACED_AFTER
             or (follows_new and self.last_text == "&")
+            or (self.last_text == "-" and self.text_before_last in _BEFORE_A_SIGN)
         ):
             gap = ""
         elif self.dropped_gap is not None and not follows_new and token.text != ":":
-            gap = " " if self.dropped_gap else ""
+            gap = " " if self.dropped_gap or (gap and token.text in _OPERATORS) else ""
         elif follows_new and self.previous.gap and self.last_text in _SPACED_AFTER:
             gap = " "
         return gap or (" " if _WOULD_FUSE.fullmatch(self.last_text[-1:] + token.text[:1]) else "")
@@ -202,6 +224,10 @@ class _Writer:
         elif not in_place and "\n" not in gap:
             gap = self._line(gap.strip() + self._line("")) if gap.strip() else self.layout.newline
             gap += block.indent
+        stands_apart = token.index < 0 and token.gap == BLANK_LINE
+        if (stands_apart or block.owes_blank_line) and block.statements and gap.count("\n") < 2:
+            gap = self.layout.newline + gap
+        block.owes_blank_line = stands_apart
         self._write_gap(gap)
         if is_first:
             block.first_gap = len(self.pieces) - 1

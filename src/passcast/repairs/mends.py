@@ -26,10 +26,15 @@ HEADERS = {
     "math.h": "sqrt pow fabs floor ceil",
 }
 CPP_HEADERS = {
-    "iostream": "cout cin endl",
+    "iostream": "cout cin endl fixed",
     "vector": "vector",
-    "string": "string",
-    "algorithm": "sort reverse min max",
+    "string": "string getline to_string stoi",
+    "algorithm": "sort reverse min max find count max_element min_element",
+    "iomanip": "setprecision setw",
+    "sstream": "stringstream istringstream ostringstream",
+    "numeric": "accumulate",
+    "map": "map",
+    "set": "set",
 }
 TYPE_CHANGES = [
     *(("$a.length", "$a.length()"), ("$a.length()", "$a.length"), ("$a.size()", "$a.length")),
@@ -72,6 +77,8 @@ class Mender:
         }
         if key in mends:
             yield from mends[key](errors)
+        if "call to 'print'" in errors[0].text:  # as Python 2 had it
+            yield re.sub(r"(?m)^([ \t]*)print +(?!\()([^#\r\n]*[^#\s])", r"\1print(\2)", self.code)
         if self.program.broken or key in ("compile-syntax", "compile-semicolon", "compile-colon"):
             yield from without_slip(self.program, *self._span(errors[0].line))
         yield from self._changed(errors[:1], TYPE_CHANGES)
@@ -178,7 +185,10 @@ class Mender:
         for header, names in headers.items():
             if name in names.split() and language != "java":
                 line = [new_token(START), new_token("#include"), new_token(f"<{header}>", " ")]
-                yield self._with(Splice(first, first, line))
+                if f"<{header}>" not in self.code:
+                    yield self._with(Splice(first, first, line))
+                if header in CPP_HEADERS and "std::" not in self.code:
+                    yield self._with_namespace()
                 yield re.sub(rf"(?<!::){word}(?!>)", f"std::{name}", self.code)
         if language == "java" and name[0].isupper():
             yield self._with(Splice(first, first, self._new(f"{START}import java.util.{name};")))
@@ -205,6 +215,11 @@ class Mender:
         elif caller and (body := caller.child("body")):
             start = body.first + 1
             yield self._with(Splice(start, start, self._new(f"{START}int {name} = 0;")))
+
+    def _with_namespace(self) -> str:
+        statements = self.program.root.statements
+        place = next((s.first for s in statements if not s.inner.kind.startswith("preproc")), 0)
+        return self._with(Splice(place, place, self._new(f"{START}using namespace std;")))
 
     def _initialise(self, errors: Errors) -> Iterator[str]:
         use = self._leaf_at(errors[0])

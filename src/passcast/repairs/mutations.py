@@ -17,13 +17,13 @@ from passcast.repairs.edits import (
     substitution,
 )
 from passcast.repairs.layout import Layout
-from passcast.repairs.program import FUNCTIONS, LOOPS, START, Node, ParsedProgram
+from passcast.repairs.program import DEFINITIONS, FUNCTIONS, LOOPS, START, Node, ParsedProgram
 from passcast.syntax import Language
 
 NUMBERS = {"integer", "decimal_integer_literal", "number_literal"}
 LONGEST_MOVE = 3
 """In statements."""
-_NEVER_DELETED = {*FUNCTIONS, "class_declaration", "class_definition", "heading"}
+_NEVER_DELETED = {*DEFINITIONS, "heading"}
 
 
 def nearby_numbers(program: ParsedProgram) -> Iterator[Edit]:
@@ -64,7 +64,11 @@ def deletions(program: ParsedProgram) -> Iterator[Edit]:
         if node.kind == "statement" and node.inner.kind not in _NEVER_DELETED:
             is_declaration = node.inner.kind.endswith("declaration") or "preproc" in node.inner.kind
             if not is_declaration and not is_docstring(node):
-                yield make_edit(program, node, Splice(node.first, node.last))
+                yield deletion(program, node)
+
+
+def deletion(program: ParsedProgram, statement: Node) -> Edit:
+    return make_edit(program, statement, Splice(statement.first, statement.last))
 
 
 def moves(program: ParsedProgram) -> Iterator[Edit]:
@@ -122,7 +126,7 @@ def insertion(
     header = program.tokens[function.first : body.first]
     parameters = {token.mask: token.text for token in header if token.variable}
     tokens = donor.tokens[statement.first : statement.last]
-    if any(token.variable and token.mask not in parameters for token in tokens):
+    if any(t.embedded or (t.variable and t.mask not in parameters) for t in tokens):
         return None
     new = [copy_token(t, parameters[t.mask] if t.variable else None) for t in tokens]
     place = body.last - 1

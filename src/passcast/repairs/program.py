@@ -5,6 +5,7 @@ statement. `OPEN` and `CLOSE` surround every body, even one that has no braces i
 two programs mean the same when their tokens are equal, whatever their indentation.
 """
 
+import builtins
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -12,14 +13,17 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from zlib import crc32
 
+from tree_sitter import Node as GrammarNode
 from tree_sitter import TreeCursor
 
 from passcast.course.files import split_sources
-from passcast.syntax import Language, parse
+from passcast.syntax import Language, parse, splice
 from passcast.syntax.tokens import DECLARING_FIELD, MEMBER_FIELD
-from passcast.syntax.trees import STRINGS
+from passcast.syntax.trees import STRINGS, walk
 
 START, OPEN, CLOSE = "¶", "{", "}"
+BLANK_LINE = "\n\n"
+"""The gap of a new `START` whose statement is to stand between blank lines."""
 LOCAL = "\x01"
 """The mask of a variable. The masks of a function's parameters follow it, by position."""
 MOST_PARAMETERS = 7
@@ -33,6 +37,7 @@ LOOPS = {
     *("while_statement", "do_statement"),
 }
 FUNCTIONS = {"function_definition", "method_declaration", "constructor_declaration"}
+DEFINITIONS = {*FUNCTIONS, "class_definition", "class_declaration", "decorated_definition"}
 PYTHON_CLAUSES = {"elif_clause", "else_clause", "except_clause", "finally_clause"}
 
 _IGNORED = {"comment", "line_comment", "block_comment", "line_continuation", "\n"}
@@ -58,6 +63,20 @@ def symbol_of(word: str) -> str:
     return chr(0x10000 + crc32(word.encode(errors="replace")) % 0xE0000)
 
 
+def outline(symbols: str) -> str:
+    """About one symbol for each node of a syntax tree.
+
+    Punctuation has none, and an operator has two: the operation, and which one it is.
+    """
+    return symbols.translate(_OUTLINE)
+
+
+_OPERATORS = "+ - * / // % ** < <= > >= == != += -= *= /= ! && || not and or"
+_OUTLINE = str.maketrans(
+    dict.fromkeys([*f"{START}{OPEN}{CLOSE})],:;.", symbol_of("else")], "")
+    | {symbol_of(sign): f"{START}{symbol_of(sign)}" for sign in _OPERATORS.split()}
+    | {symbol_of("elif"): symbol_of("if")}
+)
 _JUMP = f"{START}[{''.join(map(symbol_of, ['return', 'break', 'continue']))}][^{START}{{}}]*"
 _UNREACHABLE = re.compile(rf"{_JUMP}(?:\}}{START}?{symbol_of('else')}:?\{{{_JUMP}\}})?(?={START})")
 
@@ -78,6 +97,15 @@ class Token:
     """What follows it, where it is the last token of its line."""
     variable: Variable | None = None
     declares: bool = False
+    embedded: tuple[tuple[int, Variable], ...] = ()
+    """The variables in an f-string, each with its place in the text."""
+
+    def renamed(self, names: Mapping[Variable, str]) -> str:
+        """The text, with these names for the variables."""
+        if self.variable:
+            return names[self.variable]
+        places = [(place, place + len(own[1]), names[own]) for place, own in self.embedded]
+        return splice(self.text, places)
 
 
 @dataclass(slots=True, eq=False)
@@ -137,6 +165,7 @@ class ParsedProgram:
         self.broken = reader.broken
         """Whether the grammar found an error."""
         self._find_variables(reader.names)
+        self._find_embedded(reader.embedded)
         self.symbols = "".join([token.symbol for token in self.tokens])
         self.masks = "".join([token.mask for token in self.tokens])
 
@@ -161,6 +190,10 @@ class ParsedProgram:
         header = function.child("name") or function.child("declarator") or function
         names = (leaf for leaf in header.walk() if leaf.kind.endswith("identifier"))
         return next((self.tokens[leaf.first].text for leaf in names), "")
+
+    @cached_property
+    def outline(self) -> str:
+        return outline(self.symbols)
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -214,6 +247,21 @@ class ParsedProgram:
                 token.variable, token.mask = (scope, token.text), masks[scope, token.text]
             else:
                 token.declares = False
+                if not is_fixed and self._is_never_assigned(token):
+                    token.mask = LOCAL  # so that a donor's variable can take its name
+
+    def _find_embedded(self, mentions: list[tuple[Token, int, Variable]]) -> None:
+        variables = {token.variable for token in self.tokens} if mentions else set()
+        for token, place, (scope, name) in mentions:
+            if own := next((v for v in ((scope, name), (0, name)) if v in variables), None):
+                token.embedded += ((place, own),)
+                token.mask = symbol_of(token.renamed({v: LOCAL for _, v in token.embedded}))
+
+    def _is_never_assigned(self, token: Token) -> bool:
+        """Whether a name in Python, which is no variable, is neither built in nor imported."""
+        if self.language != "python" or hasattr(builtins, token.text):
+            return False
+        return not re.search(rf"\b(?:import|from)\b.*(?:\*|\b{re.escape(token.text)}\b)", self.code)
 
 
 def _has_role(leaf: Node, roles: Mapping[str, str]) -> bool:
@@ -230,6 +278,7 @@ class _Reader:
         self.tokens: list[Token] = []
         self.leaves: list[Node] = []
         self.names: list[tuple[Node, int]] = []
+        self.embedded: list[tuple[Token, int, Variable]] = []
         self.done = self.scope = self.scopes = 0
         self.written: Token | None = None
         one_byte_each = code if code.isascii() else re.sub(r"[^\x00-\x7f]", "_", code)
@@ -282,6 +331,8 @@ class _Reader:
         assert source
         if kind != "block" and (not source.child_count or kind in STRINGS):
             self._add_leaf(kind, role, parent, *source.byte_range)
+            if self.is_python and source.child_count > 2:
+                self._read_embedded(source)
             return
         node = self._add_node("block" if kind in BLOCKS else kind, role, parent)
         outer = self.scope
@@ -296,6 +347,14 @@ class _Reader:
         node.last, self.scope = len(self.tokens), outer
         if not node.children:
             parent.children.pop()
+
+    def _read_embedded(self, string: GrammarNode) -> None:
+        """Note the names in the string that has just been added."""
+        for name in walk(string):
+            start, end = name.byte_range
+            if name.type == "identifier" and self.code[start - 1] != ".":
+                variable = self.scope, self.code[start:end]
+                self.embedded.append((self.tokens[-1], start - string.start_byte, variable))
 
     def _is_statement(self, kind: str, role: str | None, parent: Node, is_named: bool) -> bool:
         if parent.kind == "block":

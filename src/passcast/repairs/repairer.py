@@ -1,9 +1,10 @@
 """Repairing the programs of one problem."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
-from importlib.resources import files
+from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import polars as pl
@@ -13,18 +14,20 @@ from passcast.course import Course
 from passcast.grading import Tester
 from passcast.grading.cache import digest
 from passcast.repairs import inputs
+from passcast.repairs.candidate_runs import CandidateRuns
 from passcast.repairs.candidates import Sources
 from passcast.repairs.compiling import mend, with_error
-from passcast.repairs.donors import Donors, Example, Passing
-from passcast.repairs.edits import cost_of
-from passcast.repairs.judge import Judge
+from passcast.repairs.donors import Authors, Donor, Donors, Example, Passing
+from passcast.repairs.edits import Edits, cost_of
+from passcast.repairs.judge import VOTERS, Judge
 from passcast.repairs.lines import in_order, on_original
 from passcast.repairs.mistakes import Mistake, Mistakes, read_mistakes
 from passcast.repairs.naming import Namer
 from passcast.repairs.program import ParsedProgram
-from passcast.repairs.results import Repair
-from passcast.repairs.search import Edits, Search
+from passcast.repairs.results import Bug, Repair
+from passcast.repairs.search import Search
 from passcast.repairs.trials import CandidateBatch, Trials, run_together
+from passcast.storage import package_digest
 from passcast.syntax import Language, with_languages
 from passcast.syntax.names import Names
 
@@ -74,17 +77,20 @@ class Repairer:
         self.problem = self.course.problems.row(0, named=True)
         self.passing = _passing_programs(self.course, language)
         self.tester = Tester(self.course, problem, language)
+        self._judges: dict[tuple[str, ...], Judge] = {}
+        self._namers: dict[Judge, Namer] = {}
 
     def repair(self, code: str, without: Iterable[str] = ()) -> Repair:
         """One program's repair, without using the work of these students."""
         return self.repair_all([Request(code, frozenset(without))])[0]
 
     def repair_all(self, requests: Sequence[Request]) -> list[Repair]:
+        alike: dict[tuple[Judge, str | None], list[Request]] = defaultdict(list)
+        for request in dict.fromkeys(requests):
+            alike[self._judge_for(request.without), request.data_files].append(request)
         repairs: dict[Request, Repair] = {}
-        for data_files in dict.fromkeys(request.data_files for request in requests):
-            own = list(dict.fromkeys(r for r in requests if r.data_files == data_files))
-            found = run_together(self.judge, [self._guarded(r) for r in own], data_files)
-            repairs |= zip(own, self._confirmed(found, data_files), strict=True)
+        for (judge, data_files), own in alike.items():
+            repairs |= self._confirmed_repairs(own, judge, data_files)
         return [repairs[request] for request in requests]
 
     @cached_property
@@ -92,7 +98,13 @@ class Repairer:
         """A digest of all that decides a repair, but the program itself."""
         tables = self.course.problems.rows(), self.course.tests.rows(), self.course.students.rows()
         settings = self.language, self.budget, repr(self.entries)
-        return digest(_package_digest(), self.tester.key, repr(tables), self.passing, settings)
+        return digest(
+            package_digest("passcast.repairs"),
+            self.tester.key,
+            repr(tables),
+            self.passing,
+            settings,
+        )
 
     @cached_property
     def mistakes(self) -> Mistakes:
@@ -119,81 +131,106 @@ class Repairer:
         return Donors(self.passing, self.language, self.fixed, examples, public, names)
 
     @cached_property
-    def judge(self) -> Judge:
-        most_probes = max(self.budget, QUICK_BUDGET)  # they too cost time
-        return Judge(self.course, self.language, self.tester, self.donors.voters(), most_probes)
-
-    @cached_property
-    def namer(self) -> Namer:
-        return Namer(self.judge, self.mistakes, [donor.program for donor in self.donors.donors])
-
-    @cached_property
     def expected(self) -> str:
         """All that the tests expect to be printed."""
         return "\n".join(
             self.course.tests.select(pl.coalesce("prints", "expected")).to_series().drop_nulls()
         )
 
-    def _guarded(self, request: Request) -> Trials[Repair]:
+    @cached_property
+    def _usual_voters(self) -> list[Donor]:
+        return self.donors.voters(frozenset(), VOTERS)
+
+    def _judge_for(self, without: Authors) -> Judge:
+        """One whose probes are not answered by the work of these students."""
+        voters = self._usual_voters
+        if any(voter.authors <= without for voter in voters):
+            voters = self.donors.voters(without, VOTERS)
+        programs = tuple(voter.program.code for voter in voters)
+        if programs not in self._judges:
+            most_probes = max(self.budget, QUICK_BUDGET)  # they too cost time
+            judge = self._judges[programs] = Judge(self.course, self.tester, programs, most_probes)
+            passing = [donor.program for donor in self.donors.donors]
+            self._namers[judge] = Namer(judge, self.mistakes, passing)
+        return self._judges[programs]
+
+    def _confirmed_repairs(
+        self, requests: list[Request], judge: Judge, data_files: str | None
+    ) -> dict[Request, Repair]:
+        """Each repair is run once more, as the course would. If it fails, so is a new search."""
+        found = run_together(judge, [self._guarded(r, judge) for r in requests], data_files)
+        repairs = dict(zip(requests, found, strict=True))
+        if self.tester.groups_variants:
+            codes = {r: repair.code for r, repair in repairs.items() if repair.code and repair.size}
+            failures = self.tester.first_failures(list(codes.values()), None, data_files)
+            again = list(compress(codes, failures))
+            searches = [self._guarded(request, judge) for request in again]
+            repairs |= zip(again, run_together(judge, searches, data_files, True), strict=True)
+        return repairs
+
+    def _guarded(self, request: Request, judge: Judge) -> Trials[Repair]:
         if len(request.code) > LONGEST_PROGRAM:
             return Repair(None)
         try:
-            return (yield from self._repair(request))
+            return (yield from self._repair(request, judge))
         except RecursionError:  # nested far deeper than anyone writes
             return Repair(None)
 
-    def _repair(self, request: Request) -> Trials[Repair]:
-        [outcome] = yield CandidateBatch([request.code])
+    def _repair(self, request: Request, judge: Judge) -> Trials[Repair]:
+        [outcome] = yield CandidateBatch([request.code], alone=True)
         if outcome.passes:
-            return Repair(request.code, agrees=outcome.agrees and self.judge.has_probes)
+            return Repair(request.code, agrees=outcome.agrees and judge.has_probes)
         original = ParsedProgram(request.code, self.language, self.fixed)
         mended = yield from mend(original, outcome, self.mistakes, self.budget // 2)
         program, outcome, bugs, spent, _ = mended
         size = Levenshtein.distance(original.symbols, program.symbols) or len(bugs)
         if outcome.passes:
-            agrees = outcome.agrees and self.judge.has_probes
+            agrees = outcome.agrees and judge.has_probes
             return Repair(program.code, in_order(bugs), size, agrees, spent)
 
-        sources = Sources(self.donors, self.mistakes, self.expected, request.without)
+        forbids_unused = _forbids_unused(self.problem["compile_flags"] or "")
+        sources = Sources(
+            self.donors, self.mistakes, self.expected, request.without, forbids_unused
+        )
         search = Search(program, outcome, sources, self.budget - spent)
         yield from search.run()
-        edits, spent = self._choose(search), spent + search.spent
-        found = (yield from self.namer.bugs(search, edits)) if edits else []
+        spent += search.runs.spent
+        edits = _chosen(search.runs, judge)
+        agrees = edits is search.runs.agreeing and judge.has_probes
+        found: list[Bug] = []
+        if edits:
+            edits = yield from search.without_idle_loops(edits)
+            found = yield from self._namers[judge].bugs(search, edits)
         if not outcome.compiles and not any(bug.key == "stub" for bug in found):
             found = with_error(found, mended, self.mistakes)
         bugs += [on_original(bug, request.code, program.code) for bug in found]
         if edits is None:
             return Repair(None, in_order(bugs), candidates=spent)
-        agrees = edits is search.agreeing and self.judge.has_probes
         size += max(1, sum(edit.cost for edit in edits))
         return Repair(search.layout.write(edits), in_order(bugs), size, agrees, spent)
 
-    def _choose(self, search: Search) -> Edits | None:
-        """The repair that agrees on the probes, unless it is far larger and they are in doubt."""
-        agreeing, passing = search.agreeing, search.passing
-        if agreeing and passing and not self.judge.has_consensus:
-            return passing if cost_of(agreeing) > AGREEING_FACTOR * cost_of(passing) else agreeing
-        return agreeing or passing
 
-    def _confirmed(self, repairs: list[Repair], data_files: str | None) -> list[Repair]:
-        """The repairs, each run once more: in a process of its own, and as the course would."""
-        codes = [repair.code for repair in repairs if repair.code and repair.size]
-        failures = dict(
-            zip(codes, self.tester.first_failures(codes, None, data_files), strict=True)
-        )
-        return [
-            Repair(None, candidates=repair.candidates)
-            if failures.get(repair.code or "")
-            else repair
-            for repair in repairs
-        ]
+def _chosen(runs: CandidateRuns, judge: Judge) -> Edits | None:
+    """The repair that agrees on the probes, unless it is far larger and they are in doubt."""
+    agreeing, passing = runs.agreeing, runs.passing
+    if agreeing and passing and not judge.has_consensus:
+        return passing if cost_of(agreeing) > AGREEING_FACTOR * cost_of(passing) else agreeing
+    return agreeing or passing
+
+
+def _forbids_unused(compile_flags: str) -> bool:
+    flags = set(compile_flags.split())
+    return "-Werror" in flags and "-Wall" in flags and not any("no-unused" in f for f in flags)
 
 
 def _passing_programs(course: Course, language: Language) -> list[Passing]:
     """The solution, and the passing programs of a course with one problem."""
     failed_before = ~pl.col("passed").shift() & (pl.col("attempt") > 0)
     rows = (
-        course.attempts.with_columns(before=pl.when(failed_before).then(pl.col("code").shift()))
+        course.attempts.with_columns(
+            before=pl.when(failed_before).then(pl.col("code").shift()),
+            has_failed=~pl.col("passed").all().over("student"),
+        )
         .filter("passed", pl.col("code").str.len_chars() <= LONGEST_PROGRAM)
         .pipe(with_languages, course)
         .filter(language=language)
@@ -204,11 +241,5 @@ def _passing_programs(course: Course, language: Language) -> list[Passing]:
     solutions = with_languages(solutions, course).filter(language=language)
     return [
         *(Passing(code) for code in solutions["code"]),
-        *(Passing(*row) for row in rows.select("code", "student", "before").rows()),
+        *(Passing(*row) for row in rows.select("code", "student", "before", "has_failed").rows()),
     ]
-
-
-@cache
-def _package_digest() -> str:
-    sources = [file for file in files(__package__).iterdir() if file.name.endswith(".py")]
-    return digest(*sorted(file.read_text("utf-8") for file in sources))

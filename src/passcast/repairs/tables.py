@@ -1,6 +1,8 @@
 """Repairing a course's failing submissions."""
 
-from collections.abc import Iterable, Sequence
+import gc
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +27,7 @@ JOB_SIZE = 200
 """How many programs are searched side by side. A job's repairs are stored when it ends."""
 MOST_THREADS = 4
 """The searches share one interpreter, so more threads than this only wait for each other."""
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 _BUG = pl.Struct(
     {
@@ -142,7 +145,7 @@ def _failing(course: Course, which: Which, submissions: Iterable[str] | None) ->
 
 
 def _repairs(waiting: dict[Repairer, dict[str, Request]], cluster: str | None) -> dict[str, Repair]:
-    with open_cache() as cache:
+    with open_cache() as cache, _seldom_collecting():
         stored = cache.get(key for requests in waiting.values() for key in requests)
         jobs = []
         for repairer, requests in waiting.items():
@@ -156,6 +159,17 @@ def _repairs(waiting: dict[Repairer, dict[str, Request]], cluster: str | None) -
                 cache.put(fresh)
                 stored |= fresh
     return {key: Repair.from_json(text) for key, text in stored.items()}
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Searches hold many small objects, and looking for cycles in them took a sixth of the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _run_job(job: tuple[Repairer, Sequence[tuple[str, Request]]]) -> dict[str, str]:

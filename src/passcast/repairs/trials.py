@@ -17,27 +17,36 @@ class CandidateBatch(NamedTuple):
     programs: Sequence[str]
     every_test: bool = False
     """Whether to go on after a failure, for the outcome's `failures`."""
+    alone: bool = False
+    """Whether each must run just as the course would run it, with the compiler's own words."""
 
 
 Trials = Generator[CandidateBatch, list[Outcome], T]
 """A search that ends with a `T`."""
 
 
-def run_together(judge: Judge, searches: Sequence[Trials[T]], data_files: str | None) -> list[T]:
+def run_together(
+    judge: Judge, searches: Sequence[Trials[T]], data_files: str | None, alone: bool = False
+) -> list[T]:
+    """Each search's result. With `alone`, every batch is run as if it asked for that."""
     results: dict[int, T] = {}
     replies: dict[int, list[Outcome] | None] = dict.fromkeys(range(len(searches)))
     while replies:
-        wishes: dict[bool, dict[int, Sequence[str]]] = defaultdict(dict)
+        wishes: dict[bool, dict[int, CandidateBatch]] = defaultdict(dict)
         for number, reply in replies.items():
             try:
-                trial = next(searches[number]) if reply is None else searches[number].send(reply)
-                wishes[trial.every_test][number] = trial.programs
+                batch = next(searches[number]) if reply is None else searches[number].send(reply)
+                wishes[batch.every_test][number] = batch
             except StopIteration as stop:
                 results[number] = stop.value
         replies = {}
         for every_test, by_search in wishes.items():
-            owners = {code: n for n, own in by_search.items() for code in own}
+            owners: dict[str, int | None] = {}
+            for number, batch in by_search.items():
+                for code in batch.programs:
+                    owners[code] = None if alone or batch.alone else owners.get(code, number)
             run = judge.whole_outcomes if every_test else judge.outcomes
             outcomes = dict(zip(owners, run(owners, data_files), strict=True))
-            replies |= {n: [outcomes[code] for code in own] for n, own in by_search.items()}
+            for number, batch in by_search.items():
+                replies[number] = [outcomes[code] for code in batch.programs]
     return [results[number] for number in range(len(searches))]

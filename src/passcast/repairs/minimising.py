@@ -1,0 +1,101 @@
+"""Undoing every part of a repair that is not needed."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from passcast.repairs.candidate_runs import CandidateRuns
+from passcast.repairs.edits import Edit, Edits, by_statement, cost_of, distance
+from passcast.repairs.grouping import Groups, by_function, by_passage, by_word, in_pairs, singly
+from passcast.repairs.judge import Outcome
+from passcast.repairs.program import Token
+from passcast.repairs.trials import Trials
+
+UNDONE_AT_ONCE = 3
+"""How many groups are tried in one round. Most turn out to be needed, so little is wasted."""
+NEEDED_SHARE = 0.7
+"""About this much of a passage that cannot be undone as a whole stays in the end."""
+_LOOP_WORDS = {"for", "while"}
+
+
+class Minimiser:
+    """Undoes `edits` while the program, with these and the `kept` ones, stays good."""
+
+    def __init__(
+        self,
+        runs: CandidateRuns,
+        edits: Edits,
+        is_good: Callable[[Outcome], bool],
+        kept: Edits = (),
+    ) -> None:
+        self.runs, self.program = runs, runs.program
+        self.edits, self.is_good, self.kept = edits, is_good, kept
+
+    def run(self) -> Trials[None]:
+        """Names and whole functions first, then ever smaller parts, while it may beat the best."""
+        wide = partial(by_word, self.program), partial(by_function, self.program)
+        stages = (*wide, by_passage, by_statement, singly, in_pairs)
+        while self.runs.spent < self.runs.budget:
+            before = self.edits
+            for stage in stages:
+                if not (yield from self._undo(stage(self.edits), may_give_up=stage is by_passage)):
+                    return
+            if self.edits == before or self._is_beaten(self._distance(self.edits)):
+                return
+
+    def _undo(self, groups: Groups, may_give_up: bool) -> Trials[bool]:
+        """Try each group. Returns False once those that must stay are too large to go on."""
+        waiting = sorted(filter(self._may_undo, groups), key=cost_of, reverse=True)
+        needed: list[Edit] = []
+        while waiting and self.runs.spent < self.runs.budget:
+            batch, waiting = waiting[:UNDONE_AT_ONCE], waiting[UNDONE_AT_ONCE:]
+            rests = [self._without(group) for group in batch]
+            outcomes = yield from self.runs.run([(*self.kept, *rest) for rest in rests])
+            needless: Groups = []
+            for group, rest, outcome in zip(batch, rests, outcomes, strict=True):
+                if not (outcome and self.is_good(outcome)):
+                    needed += group
+                elif not needless:
+                    self.edits, needless = rest, [group]
+                else:
+                    needless.append(group)
+            if others := [edit for group in needless[1:] for edit in group]:
+                waiting.insert(0, others)  # each was tried alone
+            elif may_give_up and self._is_beaten(self._estimate(needed)):
+                return False
+        return True
+
+    def _distance(self, edits: Iterable[Edit]) -> float:
+        return distance(self.program, (*self.kept, *edits))
+
+    def _estimate(self, needed: Sequence[Edit]) -> float:
+        """The distance that the repair will have at least, if these edits cannot be undone."""
+        own = self._distance(edit for edit in needed if edit in self.edits)
+        return NEEDED_SHARE * own + (1 - NEEDED_SHARE) * self._distance(())
+
+    def _is_beaten(self, own: float) -> bool:
+        return own > self.runs.to_beat
+
+    def _may_undo(self, group: Sequence[Edit]) -> bool:
+        """A deleted loop that could come back alone would do nothing."""
+        removed = {token.text for edit in group for token in edit.removed(self.program)}
+        return any(edit.added for edit in group) or removed.isdisjoint(_LOOP_WORDS)
+
+    def _without(self, group: Sequence[Edit]) -> Edits:
+        """The other edits, less those to declarations that the group's variables depend on."""
+        rest = tuple(edit for edit in self.edits if edit not in group)
+        while len(rest) < len(self.edits) and any(faults := self.runs.new_faults(self.kept + rest)):
+            unwanted = faults.redeclared | faults.unused
+            fewer = tuple(
+                edit
+                for edit in rest
+                if not _declares(edit.removed(self.program), faults.undeclared)
+                and not _declares(edit.added, unwanted)
+            )
+            if fewer == rest:
+                break
+            rest = fewer
+        return rest
+
+
+def _declares(tokens: Iterable[Token], names: frozenset[str]) -> bool:
+    return any(token.declares and token.text in names for token in tokens)
