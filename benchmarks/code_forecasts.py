@@ -30,10 +30,14 @@ def random_classmate(fold, queries, among):
 
 def forecasts_of(fold, wanted):
     """Each wanted forecaster's programs for the fold."""
-    chances = fit(fold.train, "auto").forecast(fold.history, fold.rows)
+    model = fit(fold.train, "auto")
+    chances, mistakes = (
+        model.forecast(fold.history, fold.rows),
+        model.method.state.experience.mistakes,
+    )
     queries = fold.rows.filter(pl.col("test").is_null())
     strangers = queries.with_columns(seen=pl.lit(0, pl.Int64))
-    forecast = partial(ProgramBank.fit(fold.train).forecast, fold.history)
+    forecast = partial(ProgramBank.fit(fold.train).forecast, fold.history, mistakes=mistakes)
     forecasters = {
         "auto": lambda: forecast(queries, chances),
         "auto without forecast outcomes": lambda: forecast(queries, chances.clear()),
@@ -93,7 +97,7 @@ def main():
     scores = pl.DataFrame(rows)
     OUTPUT.mkdir(parents=True, exist_ok=True)
     scores.write_csv(OUTPUT / f"{arguments.course.name}-{arguments.split}.csv")
-    with pl.Config(tbl_rows=-1, float_precision=3, tbl_width_chars=160):
+    with pl.Config(tbl_rows=-1, float_precision=3, tbl_width_chars=160, fmt_str_lengths=40):
         print(scores.transpose(include_header=True, column_names="by"))
 
 

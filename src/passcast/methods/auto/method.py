@@ -104,7 +104,7 @@ class Auto(Method[AutoConfig]):
     def forecast_programs(self, course: Course, queries: pl.DataFrame) -> pl.DataFrame:
         items = with_tests(course, queries.unique(maintain_order=True))
         chances = items.with_columns(probability=self._chances(course, items, PASSED))
-        return self.programs.forecast(course, queries, chances)
+        return self.programs.forecast(course, queries, chances, self.state.experience.mistakes)
 
     def fitted_levels(self) -> pl.DataFrame | None:
         if (levels := self.state.profile_model.levels) is None:

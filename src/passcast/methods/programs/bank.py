@@ -65,11 +65,16 @@ class ProgramBank(BaseModel):
         return cls(shelves=shelves, tasks=tasks)
 
     def forecast(
-        self, course: Course, queries: pl.DataFrame, test_chances: pl.DataFrame
+        self,
+        course: Course,
+        queries: pl.DataFrame,
+        test_chances: pl.DataFrame,
+        mistakes: dict[str, int] | None = None,
     ) -> pl.DataFrame:
         """The `PROGRAMS` for each row of student, problem and seen.
 
         `test_chances` has student, problem, test (null for the whole), seen and probability.
+        `mistakes` counts the class's by kind, for simulated attempts.
         """
         key = ["student", "problem", "seen"]
         grouped = test_chances.group_by(key).agg("test", "probability")
@@ -77,7 +82,7 @@ class ProgramBank(BaseModel):
         steps = course.steps.join(queries, on="student", how="semi", maintain_order="left")
         histories = steps.partition_by("student", as_dict=True)
         stand_in = cache(partial(self._stand_in, course))
-        simulated = cache(partial(simulated_shelf, course))
+        simulated = cache(partial(simulated_shelf, course, mistakes=mistakes or {}))
         programs: list[tuple[str, str | None]] = [("", None)] * queries.height
         for student, rows in track(asked.partition_by("student", as_dict=True).items(), "Programs"):
             history = histories.get(student, steps.clear())

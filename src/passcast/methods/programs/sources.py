@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from passcast.course import Course
 from passcast.methods.programs.outline import signature
-from passcast.methods.programs.shelf import Shelf, ShelvedProgram
+from passcast.methods.programs.shelf import Shelf, ShelvedProgram, SimulatedShelf
 from passcast.progress import track
 from passcast.syntax import Language, parse, parses, strip_comments, with_languages
 
@@ -77,11 +77,19 @@ def shelve(course: Course) -> dict[str, list[Shelf]]:
     return dict(shelves)
 
 
-def simulated_shelf(course: Course, problem: str) -> Shelf | None:
-    """The problem's simulated attempts that fail a test; None if there are none."""
-    from passcast.simulation import simulated_attempts  # slow to load, and seldom needed
+def simulated_shelf(course: Course, problem: str, mistakes: dict[str, int]) -> Shelf | None:
+    """The likeliest simulated attempt for each way of failing the tests; None if there is none.
 
-    attempts = simulated_attempts(course, problem).filter(pl.col("failed").list.len() > 0)
+    `mistakes` says how often the class has made each kind.
+    """
+    from passcast.simulation import ClassMistakes, simulated_attempts  # slow to load
+
+    attempts = (
+        simulated_attempts(course, problem, ClassMistakes(mistakes))
+        .filter(pl.col("failed").list.len() > 0)
+        .group_by("failed", maintain_order=True)
+        .agg(pl.first("code"), pl.sum("weight"))
+    )
     attempts = with_languages(attempts.with_columns(problem=pl.lit(problem)), course)
     tests = course.tests.filter(problem=problem)["test"].to_list()
     programs = []
@@ -89,7 +97,7 @@ def simulated_shelf(course: Course, problem: str) -> Shelf | None:
         if code := readable(text, language):
             outcomes = {test: test not in failed for test in tests}
             programs.append(ShelvedProgram(code=code, passed=False, tests=outcomes, weight=weight))
-    return Shelf(language=attempts["language"][0], programs=programs) if programs else None
+    return SimulatedShelf(language=attempts["language"][0], programs=programs) if programs else None
 
 
 def _first_programs(course: Course) -> pl.DataFrame:
