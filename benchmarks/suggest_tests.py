@@ -1,11 +1,11 @@
 """How many wrong programs the suggested tests catch.
 
-python benchmarks/suggest_tests.py COURSE SETTING... [--problem P]... [--show] [--keep FOLDER]
+python benchmarks/suggest_tests.py COURSE SETTING... [--problem P]... [--show] [--read N]
 
 - cut: each suite is cut to its first two tests, and every verdict is made afresh from those.
 - held-out: the same, but the search sees half of the students and the other half is scored.
 - untried: the same, but it sees no submission. Without a solution, an accepted program stands in.
-- full: the course as it is.
+- full: the course as it is. --read prints N of the accepted programs that fail, drawn by lot.
 
 A program has slipped through if it passes the two tests, is on record as failing, and does fail
 the full suite. Start with an empty PASSCAST_CACHE to measure time.
@@ -16,23 +16,33 @@ import time
 import zlib
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 
 import polars as pl
 
 from passcast import read_course
 from passcast.grading import Tester
+from passcast.simulation import with_stand_in_solutions
 from passcast.suggestions import suggest_tests
 
 KEPT_TESTS = 2
+
+
+def first_failures(course, tests, codes):
+    problem, language = course.problems.select("problem", "language").row(0)
+    return Tester(replace(course, tests=tests), problem, language).first_failures(codes)
 
 
 def passes(course, tests, codes):
     """Whether each program passes all of these tests."""
     if tests.is_empty() or not codes:
         return [True] * len(codes)
-    problem, language = course.problems.select("problem", "language").row(0)
-    tester = Tester(replace(course, tests=tests), problem, language)
-    return [failure is None for failure in tester.first_failures(codes)]
+    return [failure is None for failure in first_failures(course, tests, codes)]
+
+
+def as_tests(course, found):
+    rows = found.select("problem", "test", "input", "call", "expected", "prints")
+    return pl.concat([course.tests.clear(), rows], how="diagonal")
 
 
 def one_problem(course, problem):
@@ -74,14 +84,12 @@ def measure(course, setting):
         half = pl.col("student").is_in([s for s in students if zlib.crc32(s.encode()) % 2])
         seen, scored = seen.where(half), scored.filter(~half)
     if setting == "untried":
-        stand_in = pl.lit(scored.filter("right")["code"][0])
-        problems = seen.problems.with_columns(pl.col("solution").fill_null(stand_in))
-        seen = replace(seen.where(pl.lit(False)), problems=problems)
+        solved = with_stand_in_solutions(course, course.students["student"])
+        seen = replace(seen.where(pl.lit(False)), problems=solved.problems)
     started = time.perf_counter()
     found = suggest_tests(seen)
     seconds = time.perf_counter() - started
-    rows = found.select("problem", "test", "input", "call", "expected", "prints")
-    tests = pl.concat([course.tests.clear(), rows], how="diagonal")
+    tests = as_tests(course, found)
     passed = pl.Series(passes(course, tests, scored["code"].to_list()), dtype=pl.Boolean)
     return found, seconds, scored.with_columns(caught=~passed)
 
@@ -92,11 +100,11 @@ def main():
     parser.add_argument("settings", nargs="+", choices=["cut", "held-out", "untried", "full"])
     parser.add_argument("--problem", action="append")
     parser.add_argument("--show", action="store_true", help="print the suggested tests")
-    parser.add_argument("--keep", type=Path, help="a folder for the suggested tests")
+    parser.add_argument("--read", type=int, default=0, metavar="N")
     options = parser.parse_args()
     course = read_course(options.course)
     for setting in options.settings:
-        totals = [0, 0, 0, 0]
+        totals, shown_wrong = [0, 0, 0, 0], []
         for problem in options.problem or course.problems["problem"]:
             found, seconds, scored = measure(one_problem(course, problem), setting)
             wrong, right = scored.filter(~pl.col("right")), scored.filter("right")
@@ -106,9 +114,25 @@ def main():
             if options.show:
                 shown = [pl.coalesce("call", "input"), "expected", "catches", "unlike_tests"]
                 print(*found.select(shown).rows(), sep="\n", flush=True)
-            if options.keep:
-                found.write_csv(options.keep / f"{options.course.name}-{setting}-{problem}.csv")
+            shown_wrong += [
+                (problem, code, found) for code in right.filter("caught")["code"].unique().sort()
+            ]
         print(f"{setting}, in all: {described(totals)}", flush=True)
+        if setting == "full":
+            for drawn in Random(0).sample(shown_wrong, min(options.read, len(shown_wrong))):
+                show_failure(course, *drawn)
+
+
+def show_failure(course, problem, code, found):
+    """An accepted program, with its statement and the first suggested test that it fails."""
+    own = one_problem(course, problem)
+    tests = as_tests(own, found)
+    [failure] = first_failures(own, tests, [code])
+    given, expected = (
+        tests.filter(test=failure.test).select(pl.coalesce("call", "input"), "expected").row(0)
+    )
+    print(f"\n=== {problem}: {own.problems['statement'][0]}\n{code}")
+    print(f"--- {given} should give {expected}, and gives {failure.actual or failure.message}")
 
 
 def described(counts):

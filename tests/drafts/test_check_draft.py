@@ -84,7 +84,7 @@ def test_once_the_new_tests_are_pasted_every_mistake_is_caught(
 ):
     draft = folder(changes)
     first = check_draft(course, draft, model)
-    assert first.pass_rate.low < first.pass_rate.expected < first.pass_rate.high
+    assert first.level.low < first.level.pass_rate < first.level.high
     boundary = next(mistake for mistake in first.uncaught if mistake.key == "boundary")
     assert "> 18" in boundary.diff
     catching = first.tests.filter(test=boundary.new_test)
@@ -135,14 +135,14 @@ def test_the_test_that_the_solution_fails_is_shown(course, model, folder):
 def test_without_a_sandbox_there_is_still_a_pass_rate(course, model, folder, monkeypatch):
     monkeypatch.setattr("passcast.drafts.solution.sandbox_problem", lambda: "Install a sandbox.")
     check = check_draft(course, folder(), model)
-    assert check.pass_rate
+    assert check.level
     assert (check.obstacle, check.mistakes) == ("Install a sandbox.", [])
 
 
 def test_a_draft_with_the_id_of_a_tried_problem_is_still_new(course, model, folder):
     clashing, fresh = (check_draft(course, folder(name=name), model) for name in ("p0", "fresh"))
     assert "already tried a problem called 'p0'" in clashing.notes[0]
-    assert clashing.pass_rate == pytest.approx(fresh.pass_rate)
+    assert clashing.level == pytest.approx(fresh.level)
     assert clashing.tests["input"].equals(fresh.tests["input"])
 
 

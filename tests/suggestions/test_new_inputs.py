@@ -6,6 +6,7 @@ import pytest
 from passcast.suggestions.cover import best_cover
 from passcast.suggestions.domain import Domain
 from passcast.suggestions.grammar import Grammar
+from passcast.suggestions.python_tests import calls_with_values
 from passcast.suggestions.trees import read_code, read_lines
 from passcast.suggestions.variation import Constants, Variation, constants_in
 
@@ -117,3 +118,20 @@ def test_dates_and_lists_with_commas_keep_their_form():
     assert dates == {f'"{y}-{m}-{d}"' for y in (2024, 1999) for m in ("01", 12) for d in ("05", 31)}
     lists = drawn(read_lines(["1,2,3\n", "4,5\n"])) - {"\n"}
     assert len({len(list(map(int, text.split(",")))) for text in lists}) > 4
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("test_a.py", "def test():\n    xs = [1, 2]\n    assert f(xs, 3) == 0\n"),
+        ("test_a.py", "XS = [1, 2]\nclass TestF:\n    def test(self):\n        f(XS, 3)\n"),
+        ("test_a.py", "@mark.parametrize('xs', [[1, 2]])\ndef test(xs):\n    f(xs, 3)\n"),
+        (
+            "test_a.py",
+            "R = [param([1, 2], 3)]\n@m.parametrize(('a', 'b'), R)\ndef t(a, b): f(a, b)",
+        ),
+        ("a.doctest", ">>> f([1,\n...    2], 3)\n0\n"),
+    ],
+)
+def test_a_test_files_calls_are_written_out(path, text):
+    assert "f([1, 2], 3)" in calls_with_values(path, text)

@@ -239,7 +239,12 @@ def failed_tests(course, code):
     return results.filter(pl.col("verdict") != "pass")["test"].to_list(), results.height
 
 
-FOR_PYTEST = "import lab\n\ndef test_one():\n    assert lab.largest([3, 9, 4]) == 9\n\nHERE"
+FOR_PYTEST = """import lab, pytest
+
+@pytest.mark.parametrize("xs, most", [([3, 9, 4], 9)])
+def test_one(xs, most):
+    assert lab.largest(xs) == most
+HERE"""
 FOR_UNITTEST = """import unittest
 from lab import largest
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 from jinja2 import ChoiceLoader, PackageLoader
 
+from passcast.level import PassRate
 from passcast.pages import PageKind, templates_of
 from passcast.report import markup
 from passcast.report.page import bundle
@@ -19,21 +19,13 @@ PAGE = PageKind("a draft check by passcast", "Draft check: .* · passcast draft"
 STYLES = ("base", "checks", "print")
 
 
-class PassRate(NamedTuple):
-    """The share of the class whose first submission will pass; see `passcast.pass_rates`."""
-
-    expected: float
-    low: float
-    high: float
-    students: int
-
-
 @dataclass(frozen=True, repr=False)
 class DraftCheck:
     title: str
     cohort: str | None
-    pass_rate: PassRate | None
-    """None where the course has no outcomes to forecast from."""
+    students: int
+    level: PassRate | None
+    """The share of first submissions that will pass. None if the course has no outcomes yet."""
     obstacle: str | None
     """Why no attempt could be simulated, with the remedy."""
     failures: pl.DataFrame
@@ -55,8 +47,8 @@ class DraftCheck:
 
     def summary(self) -> Iterator[str]:
         """The page's main findings, a sentence each."""
-        if rate := self.pass_rate:
-            expected, low, high = map(markup.chance, (rate.expected, rate.low, rate.high))
+        if self.level:
+            expected, low, high = map(markup.chance, self.level)
             yield (
                 f"Expect about {expected} of first submissions to pass, "
                 f"likely between {low} and {high}."

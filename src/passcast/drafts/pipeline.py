@@ -8,15 +8,16 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from passcast.course import Course
-from passcast.drafts.page import DraftCheck, PassRate
+from passcast.drafts.page import DraftCheck
 from passcast.drafts.reading import read_draft
 from passcast.drafts.solution import run_solution
 from passcast.errors import UserError
 from passcast.grading import grade_missing
-from passcast.level import pass_rates
+from passcast.level import PassRate, pass_rates
 from passcast.methods import Model, fit
 from passcast.report.models import LIGHT_SETTINGS
 from passcast.report.simulated_mistakes import simulated_mistakes
+from passcast.simulation import ClassMistakes
 from passcast.situation import situation_of
 from passcast.suggestions import TestStore, find_tests, ready_to_paste
 from passcast.syntax import Language, with_languages
@@ -58,7 +59,7 @@ def check_draft(
         run = run_solution(course, name)
         findings, mistakes = None, []
         if not run.obstacle:
-            of_class = None
+            of_class = ClassMistakes.of_fixes(course)
             try:
                 findings = find_tests(run.course, name, of_class, seed=seed)
             except UserError as error:
@@ -68,15 +69,17 @@ def check_draft(
 
     rate = None
     if situation and model:
-        row = pass_rates(model, course, [name], cohort=cohort).row(0, named=True)
-        rate = PassRate(row["pass_rate"], row["low"], row["high"], len(situation.students))
+        rate = PassRate(
+            *pass_rates(model, course, [name], cohort=cohort).select(PassRate._fields).row(0)
+        )
     suggested = [findings.tests] if findings else []
     tests = pl.concat([course.tests.clear(), run.examples, *suggested], how="diagonal")
     own = course.problems.filter(problem=name).row(0, named=True)
     return DraftCheck(
         title=own["title"] or name,
         cohort=situation.cohort if situation else None,
-        pass_rate=rate,
+        students=len(situation.students) if situation else 0,
+        level=rate,
         obstacle=run.obstacle,
         failures=run.failures,
         mistakes=mistakes,

@@ -1,5 +1,6 @@
 """The tests that a report suggests. A search takes seconds, so only a few problems get one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -50,9 +51,12 @@ class NewTests:
 
 
 def find_new_tests(
-    situation: Situation, mistakes: ClassMistakes | None, store: TestStore, seed: int
+    situation: Situation, mistakes: Mapping[str, ClassMistakes], store: TestStore, seed: int
 ) -> NewTests:
-    """For the report's own problems, and then for the others from the last back."""
+    """For the report's own problems, and then for the others from the last back.
+
+    `mistakes` has the class's for each problem that must go by simulated attempts.
+    """
     course = with_ids(situation.course)
     work = _work_by_problem(course)
     if not work or sandbox_problem():
@@ -67,7 +71,7 @@ def find_new_tests(
     findings, refusals = {}, []
     for problem in track(chosen, "Searching for tests to add"):
         try:
-            findings[problem] = find_tests(course, problem, mistakes, seed=seed)
+            findings[problem] = find_tests(course, problem, mistakes.get(problem), seed=seed)
         except UserError as error:
             refusals.append(str(error))
     pastings = {

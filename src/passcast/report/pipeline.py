@@ -31,7 +31,8 @@ from passcast.report.notes import notes_on
 from passcast.report.page import Report
 from passcast.report.problems import examined_problems, with_test_values
 from passcast.report.sharing import for_sharing
-from passcast.report.simulated_mistakes import of_untried_problems
+from passcast.report.simulated_mistakes import of_untried_problems, untried_problems
+from passcast.simulation import ClassMistakes
 from passcast.situation import Situation, onward, situation_of
 from passcast.suggestions import TestStore
 from passcast.terms import Chance, Target, counted
@@ -98,11 +99,14 @@ def report(
         examined = examined_problems(situation)
         bugs = find_bugs(situation, examined["problem"].to_list(), forecasts)
         audit = insights.audit(situation.course, examined["problem"])
-        of_class = None
+        untried = untried_problems(situation, bugs)
+        of_class = (
+            dict.fromkeys(untried, ClassMistakes.of_fixes(situation.course)) if untried else {}
+        )
         new_tests = NewTests()
         if not shareable:
             new_tests = find_new_tests(situation, of_class, test_store or TestStore(), seed)
-        simulations = of_untried_problems(situation, bugs, of_class, new_tests.findings)
+        simulations = of_untried_problems(situation.course, of_class, bugs, new_tests.findings)
     backtested = checking.result()
     has_tests = means.drop_nulls(["test", "probability"]).height > 0
     advice = what_to_rely_on(warning, backtested, target, _own_miss(situation, means), has_tests)

@@ -15,7 +15,7 @@ from passcast.report.mastery import ClassMastery
 from passcast.report.new_tests import NewTests
 from passcast.report.notes import Note
 from passcast.report.page import Report
-from passcast.report.simulated_mistakes import SimulatedMistake
+from passcast.report.simulated_mistakes import LIKELIEST, SimulatedMistake
 from passcast.terms import counted
 
 NO_TEXT = pl.lit(None, pl.String)
@@ -42,7 +42,7 @@ def for_sharing(full: Contents) -> Report:
         items=items,
         forecasts=_with_empty_columns(forecasts, full.forecasts).sort("student", "problem", "test"),
         bugs=_bugs(full.bugs),
-        simulated={problem: _caught(own) for problem, own in full.simulated.items()},
+        simulated={problem: _names_only(own) for problem, own in full.simulated.items()},
         new_tests=NewTests(),
         submissions=full.submissions.clear(),
         audit=_audit(full.audit),
@@ -97,14 +97,11 @@ def _card(card: BugCard) -> BugCard:
     return BugCard(bug, card.size, tests, [], [], card.expected)
 
 
-def _caught(mistakes: list[SimulatedMistake]) -> list[SimulatedMistake]:
+def _names_only(mistakes: list[SimulatedMistake]) -> list[SimulatedMistake]:
     """A simulated attempt is nearly the solution, and what the tests miss is private too."""
     return [
-        SimulatedMistake(
-            it.kind, it.kind, it.kind, "caught", it.failed.filter(IS_VISIBLE), None, None, None
-        )
-        for it in mistakes
-        if it.outcome == "caught"
+        SimulatedMistake(it.kind, it.kind, it.kind, None, it.failed.clear(), None, None, None)
+        for it in mistakes[:LIKELIEST]
     ]
 
 

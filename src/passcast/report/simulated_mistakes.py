@@ -34,9 +34,9 @@ class SimulatedMistake:
     heading: str
     kind: str
     """The heading without anything of the solution."""
-    outcome: Literal["caught", "uncaught", "unsure"]
+    outcome: Literal["caught", "uncaught", "unsure"] | None
     """The example fails a test, passes them all although it is wrong, or passes them all and could
-    not be tried on other inputs."""
+    not be tried on other inputs. None in the copy for sharing."""
     failed: pl.DataFrame
     """test, label and hidden, for each test that the example fails, the simplest first."""
     new_test: str | None
@@ -46,20 +46,23 @@ class SimulatedMistake:
     language: str | None
 
 
-def of_untried_problems(
-    situation: Situation,
-    bugs: Bugs,
-    mistakes: ClassMistakes | None,
-    findings: Mapping[str, Findings],
-) -> dict[str, list[SimulatedMistake]]:
-    """For the report's problems that have a solution, few takers and no real bug to show."""
-    course = situation.course
-    counts = takers(course, situation.problems)
-    eligible = set(course.problems.drop_nulls("solution")["problem"])
+def untried_problems(situation: Situation, bugs: Bugs) -> list[str]:
+    """Those of the report's problems that have a solution, few takers and no real bug to show."""
+    counts = takers(situation.course, situation.problems)
+    eligible = set(situation.course.problems.drop_nulls("solution")["problem"])
     eligible -= {card.bug.problem for card in bugs.cards}
     untried = [it for it in situation.problems if it in eligible and counts[it] < FEW_TAKERS]
+    return untried[:MOST_PROBLEMS]
+
+
+def of_untried_problems(
+    course: Course,
+    untried: Mapping[str, ClassMistakes],
+    bugs: Bugs,
+    findings: Mapping[str, Findings],
+) -> dict[str, list[SimulatedMistake]]:
     found = {}
-    for problem in untried[:MOST_PROBLEMS]:
+    for problem, mistakes in untried.items():
         likely = bugs.likely[problem].for_class if problem in bugs.likely else []
         forecast = [bug.heading for bug in likely]
         if own := simulated_mistakes(course, problem, mistakes, findings.get(problem), forecast):
@@ -94,7 +97,7 @@ def simulated_mistakes(
         for code in suggestion.mistakes
     }
     best_example_first = [
-        is_caught if findings else ~is_caught,
+        is_caught,
         ~pl.col("code").is_in(list(new_tests)),
         pl.col("failed").list.len(),
     ]

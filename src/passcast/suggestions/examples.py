@@ -15,6 +15,7 @@ from passcast.course import Course
 from passcast.course.files import is_test_file, unpack_files
 from passcast.course.text import decode
 from passcast.grading import Tester
+from passcast.suggestions.python_tests import calls_with_values
 from passcast.suggestions.trees import Group, Leaf, Node, read_code
 from passcast.syntax import Language
 
@@ -33,7 +34,12 @@ def with_example_tests(course: Course, problem: str, code: str, language: Langua
     `code` is a right program, and gives the answers. A call to which it gives none is left out.
     """
     row = course.problems.filter(problem=problem).row(0, named=True)
-    text = text_of_test_files(row) or row["statement"] or ""
+    files = sources_of_tests(row)
+    texts = [
+        "\n".join(calls_with_values(path, text)) if language == "python" else text
+        for path, text in files.items()
+    ]
+    text = "\n".join(texts) if files else row["statement"] or ""
     found = calls_in(text, functions_of(code, language))
     calls = sorted(
         dict.fromkeys(str(call) for call in found if not str(call).endswith("()")), key=len
@@ -61,11 +67,11 @@ def with_example_tests(course: Course, problem: str, code: str, language: Langua
     return replace(course, tests=pl.concat([course.tests, tests], how="diagonal"))
 
 
-def text_of_test_files(problem: dict[str, Any]) -> str:
-    """For a row of `problems`."""
+def sources_of_tests(problem: dict[str, Any]) -> dict[str, str]:
+    """The text of each test file, for a row of `problems`."""
     where = f"problems, problem '{problem['problem']}', test_files"
     files = unpack_files(problem["test_files"], where).items()
-    return "\n".join(decode(content) for path, content in files if is_test_file(path, content))
+    return {path: decode(content) for path, content in files if is_test_file(path, content)}
 
 
 def functions_of(code: str, language: Language) -> dict[str, str]:

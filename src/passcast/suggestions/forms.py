@@ -13,7 +13,7 @@ from passcast.course.folder import is_course, table_files
 from passcast.course.schema import COLUMNS, RARE
 from passcast.course.tables import read_table, to_csv, with_names
 from passcast.storage import file_stems, output_folder
-from passcast.suggestions.examples import text_of_test_files
+from passcast.suggestions.examples import sources_of_tests
 from passcast.suggestions.functions import CallTest, for_junit, for_python
 from passcast.syntax import with_languages
 
@@ -142,7 +142,7 @@ def _functions(tests: pl.DataFrame, course: Course) -> dict[str, str]:
     if language == "java":
         return {"junit.txt": "\n".join(for_junit(call, program) for call in calls)}
     if language == "python":
-        files = text_of_test_files(problem)
+        files = "\n".join(sources_of_tests(problem).values())
         return {"pytest.txt": "\n".join(for_python(call, files) for call in calls)}
     return {}
 

@@ -65,14 +65,17 @@ def suggest_tests(
         raise UserError("The numbers of tests and of programs must be at least 1.")
     if obstacle := sandbox_problem():
         raise UserError(obstacle)
+    untried = set(chosen) - set(course.submissions["problem"].unique())
+    of_class = ClassMistakes.of_fixes(course) if untried else None
     course = with_ids(course).where(pl.col("problem").is_in(chosen))
     if course.submissions["code"].count() > course.attempts["code"].count():
         course = grade_missing(course)
     rows: list[dict[str, object]] = []
     refusals = []
     for name in track(chosen, "Searching problems"):
+        mistakes = of_class if name in untried else None
         try:
-            findings = find_tests(course, name, count=count, programs=programs, seed=seed)
+            findings = find_tests(course, name, mistakes, count=count, programs=programs, seed=seed)
         except UserError as error:
             refusals.append(str(error))
             continue
@@ -105,7 +108,9 @@ def find_tests(
     brief = read_problem(with_ids(course).where(pl.col("problem") == problem), problem)
     effort = effort_for(brief)
     effort = replace(effort, programs=programs or effort.programs)
-    sources = [package_digest(f"passcast.{name}") for name in ("suggestions", "simulation")]
+    sources = [
+        package_digest(f"passcast.{name}") for name in ("suggestions", "simulation", "repairs")
+    ]
     key = digest(sources, brief.key, repr((read_mistakes(), mistakes, effort)), count, seed)
     with open_cache() as cache:
         if stored := cache.get([key]):
