@@ -50,10 +50,11 @@ def mutants_of(solution: ParsedProgram, mistakes: ClassMistakes) -> Iterator[Mut
         likelihood = prior(key) * sqrt(len(sites))
         claims += [(sqrt(likelihood) / (2 * turn + 1), site) for turn, site in enumerate(sites)]
 
-    layout = Layout(solution)
+    layout, written = Layout(solution), {solution.code}
     for _, (key, edit) in sorted(claims, key=lambda claim: -claim[0]):
         code = layout.write([edit])
-        if solution.broken or parses(code, solution.language):
+        if code not in written and (solution.broken or parses(code, solution.language)):
+            written.add(code)
             heading, category = _name(key, catalogue)
             line = solution.line_of(edit.first)
             yield Mutant(key, heading, heading, category, code, line, len(by_key[key]))
