@@ -36,6 +36,7 @@ def test_programs_are_grouped_by_their_repair_whatever_tests_they_fail(course):
         0.5,
     )
     assert (common.code, common.lines, common.failed) == (PRINTS[0], [4], ["zero", "pos"])
+    assert common.left_out == 1  # the one who forgot the sign
     assert common.diff.endswith("-    print(x)\n+    return x\n")
     assert (stubs.rank, stubs.category, stubs.students, stubs.lines) == (
         2,

@@ -38,6 +38,8 @@ class BugGroup:
     share: float
     """Of the students who tried the problem."""
     share_of_failures: float
+    left_out: int
+    """How many of the problem's failing programs are in none of its groups."""
     # The plainest example: the member with the fewest bugs, the smallest repair and least code.
     code: str | None
     data_files: str | None
@@ -93,8 +95,11 @@ def grouped(course: Course, diagnoses: pl.DataFrame, most: int | None) -> list[B
     for problem in course.problems["problem"]:
         if (problem,) in by_problem:
             tests = simplest_first(course.tests.filter(problem=problem))["test"].to_list()
-            shared = islice(by_problem[problem,].group_by("key", maintain_order=True), most)
-            groups += [_group(rank, rows, tests) for rank, (_, rows) in enumerate(shared, start=1)]
+            by_key = by_problem[problem,].partition_by("key")[:most]
+            left_out = by_key[0]["failing"][0] - pl.concat(by_key)["row"].n_unique()
+            groups += [
+                _group(rank, rows, tests, left_out) for rank, rows in enumerate(by_key, start=1)
+            ]
     return groups
 
 
@@ -167,7 +172,7 @@ def diff_of(code: str, repaired: str, context: int = 2) -> str:
     return "".join(f"{line}\n" for line in islice(lines, 2, None))
 
 
-def _group(rank: int, members: pl.DataFrame, tests: list[str]) -> BugGroup:
+def _group(rank: int, members: pl.DataFrame, tests: list[str], left_out: int) -> BugGroup:
     example, listed = members.row(0, named=True), members.sort("student")
     own = ("problem", "key", "heading", "kind", "category")
     program = ("code", "data_files", "language", "submission", "verdict")
@@ -178,6 +183,7 @@ def _group(rank: int, members: pl.DataFrame, tests: list[str]) -> BugGroup:
         rows=listed["row"].to_list(),
         share=members.height / example["programs"],
         share_of_failures=members.height / example["failing"],
+        left_out=left_out,
         failed=[test for test in tests if test in example["failed"]],
         lines=[] if example["category"] in UNWRITTEN else example["lines"] or [],
         diff=example["repaired"] and diff_of(example["code"], example["repaired"]),

@@ -26,6 +26,7 @@ _QUOTABLE = re.compile(r"""-?[0-9.]{1,8}|[Tt]rue|[Ff]alse|null|yes|no|""|''|\[\]
 """Answers that cannot be anyone's own words, so that a report to share may quote them."""
 _LINE = re.compile(r"\(line (\d+)\)")
 _ITEM = re.compile(r"""\([^()]*\)|"[^"]*"|'[^']*'|[^\s,()\[\]{}]+""")
+_WORD = re.compile(r"(?<![%\\\w])[^\W\d]{3,}")
 _TRUTHS = {"true", "false"}
 
 
@@ -98,7 +99,12 @@ class Behaviour:
             return False
         if len(new) < len(old) or crashed < had_crashed:
             return True
-        return by_output and self._distance(new) < self._distance(old)
+        still_prints = all(failure.actual for failure in new)
+        return by_output and still_prints and self._distance(new) < self._distance(old)
+
+    def has_unexpected_words(self, text: str) -> bool:
+        expected = " ".join(filter(None, self.judge.expected.values())).casefold()
+        return any(word not in expected for word in _WORD.findall(text.casefold()))
 
     def _tried(self, failed: set[str]) -> set[str]:
         """The tests and probes of the functions that the failed ones call."""

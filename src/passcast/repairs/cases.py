@@ -24,6 +24,7 @@ WIDEST_CASE = 0.6
 """What holds of more of the inputs than this share is the task itself, and no case of it."""
 MOST_CONSTANTS = 6
 MOST_FLAGS = 3
+MOST_TYPED_NUMBERS = 4
 
 _STRING_OR_TYPE = re.compile(
     r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|\b(true|false)\b|([{}])"""
@@ -53,10 +54,13 @@ def cases_of(
     """
     names, constants = _parameter_names(accepted), _constants(accepted)
     is_python = bool(accepted) and accepted[0].language == "python"
+    numbers = {} if is_code else _typed_numbers(given)
     general: dict[str, set[str]] = defaultdict(set)
     special: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for test, text in given.items():
-        function, values = _arguments(text, entry, is_python) if is_code else (None, [])
+        function, values = None, numbers.get(test, [])
+        if is_code:
+            function, values = _arguments(text, entry, is_python)
         for key in _general_cases(text, is_code, values):
             general[key].add(test)
         if values and len(names.get(function, ())) == len(values):
@@ -209,6 +213,16 @@ def _of_texts(texts: Mapping[str, str], constants: list[object]) -> Iterator[str
 
 def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _typed_numbers(given: Mapping[str, str]) -> dict[str, list[object]]:
+    """The numbers of each standard input, if every one holds the same few of them and no more."""
+    words = {test: text.split() for test, text in given.items()}
+    counts = {len(own) for own in words.values()}
+    are_numbers = all(inputs.is_number(word) for own in words.values() for word in own)
+    if len(counts) != 1 or max(counts) > MOST_TYPED_NUMBERS or not are_numbers:
+        return {}
+    return {test: [float(word) for word in own] for test, own in words.items()}
 
 
 def _arguments(text: str, entry: str | None, is_python: bool) -> tuple[str | None, list[object]]:

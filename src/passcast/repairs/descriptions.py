@@ -53,6 +53,8 @@ def shape_of(program: ParsedProgram, edits: Sequence[Edit]) -> str | None:
     if key := _output_format(program, edits, old, new):
         return key
     if len(old_words) == len(new_words) > 0:
+        if len(old) == 1 and program.tokens[old[0].index - 2].text == "scanf":
+            return "input-format"
         if all(token.variable for token in (*old, *new)):
             return "wrong-variable"
         if all(_is_undefined(program, token) for token in old):

@@ -7,17 +7,18 @@ from functools import cache, cached_property
 from importlib.resources import files
 from itertools import permutations
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from passcast.errors import UserError
 from passcast.repairs.changes import Change, Place
-from passcast.syntax import Language
+from passcast.syntax import Language, language_named
 
 Category = Literal["mistake", "format", "compile", "stub", "change", "case", "unclear", "rewrite"]
 UNNAMED = ("unclear", "rewrite")
 """The categories whose headings name no mistake. Programs with one such key may share nothing."""
+RECOGNISING_FIELDS = {"changes", "swaps", "removes", "adds", "error", "crash"}
 
 
 class Mistake(BaseModel):
@@ -47,6 +48,13 @@ class Mistake(BaseModel):
     crash: re.Pattern[str] | None = None
     """What a test that ends in an error says."""
 
+    @field_validator("languages", mode="before")
+    @classmethod
+    def _read_languages(cls, given: Any) -> Any:
+        """One language needs no list, and `C++` is `cpp`."""
+        names = given if isinstance(given, list | tuple) else [given]
+        return [language_named(name) or name if isinstance(name, str) else name for name in names]
+
     @model_validator(mode="after")
     def _check_patterns(self) -> "Mistake":
         if any(not wrong.strip() for wrong, _ in self.changes) or not all(self.swaps):
@@ -64,7 +72,7 @@ class Mistakes:
     def __init__(self, entries: Sequence[Mistake], language: Language) -> None:
         self.language = language
         self.entries = [entry for entry in entries if language in entry.languages]
-        self._by_key = {entry.key: entry for entry in reversed(entries)}
+        self._by_key = {entry.key: entry for entry in entries}
 
     def __getitem__(self, key: str) -> Mistake:
         return self._by_key[key]
@@ -83,7 +91,7 @@ class Mistakes:
 def read_mistakes(path: Path | str | None = None) -> tuple[Mistake, ...]:
     """The built-in entries, after those of the teacher's file.
 
-    An entry with a built-in key adds to that mistake, and its heading replaces the built-in one.
+    An entry with a built-in key adds to that mistake and replaces its heading, not its category.
     """
     if path is None:
         return _built_in()
@@ -91,11 +99,17 @@ def read_mistakes(path: Path | str | None = None) -> tuple[Mistake, ...]:
         own = _entries(Path(path).read_text(encoding="utf-8-sig"), str(path))
     except UnicodeDecodeError:
         raise UserError(f"{path} is not text in UTF-8.") from None
-    headings = {entry.key: entry.heading for entry in reversed(own)}
-    return tuple(
-        entry.model_copy(update={"heading": headings.get(entry.key, entry.heading)})
-        for entry in (*own, *_built_in())
-    )
+    built_in = {entry.key: entry for entry in reversed(_built_in())}
+    for number, entry in enumerate(own, start=1):
+        if entry.key not in built_in and not entry.model_fields_set & RECOGNISING_FIELDS:
+            raise UserError(
+                f"{path}, mistake {number}: '{entry.key}' is no built-in key, so it needs one of "
+                f"{', '.join(sorted(RECOGNISING_FIELDS))} to be recognised by."
+            )
+    names = {entry.key: {"heading": entry.heading} for entry in reversed(own)}
+    for key in names.keys() & built_in.keys():
+        names[key]["category"] = built_in[key].category
+    return tuple(entry.model_copy(update=names.get(entry.key)) for entry in (*own, *_built_in()))
 
 
 @cache
@@ -110,8 +124,8 @@ def _entries(text: str, origin: str) -> tuple[Mistake, ...]:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{origin} is not TOML: {error}") from None
-    tables = document.get("mistake")
-    if set(document) != {"mistake"} or not isinstance(tables, list):
+    tables = document.get("mistake", [])
+    if set(document) - {"mistake"} or not isinstance(tables, list):
         raise UserError(f"{origin} must hold only tables that begin with [[mistake]].")
     entries = []
     for number, table in enumerate(tables, start=1):

@@ -46,7 +46,10 @@ LEAST_STUB = 8
 UNFINISHED_SHARE = 0.85
 """A function is unfinished where its repair doubles it, and this share of the change is added."""
 
-ONLY_ALONE = {"initial-value", "wrong-variable", "misplaced", "opposite-answer", "wrong-flag"}
+ONLY_ALONE = {
+    *("initial-value", "wrong-variable", "misplaced", "opposite-answer", "wrong-flag"),
+    *("format-number", "input-format"),
+}
 """Beside another change, these usually just fit the program to it."""
 
 
@@ -110,13 +113,19 @@ class Namer:
             for finding in findings
             if finding.category in ("mistake", "format") and finding.key not in ONLY_ALONE
         ]
-        confirmed = []
-        for finding in named[:MOST_CONFIRMED]:
+        confirmed = [f for f in named if self._removes_prompt(repair.program, f)]
+        for finding in [f for f in named if f not in confirmed][:MOST_CONFIRMED]:
             others = edits_of(other for other in findings if other is not finding)
             remaining = yield from repair.failures_without(others)
             if self.behaviour.is_better(remaining, failures, finding.category == "format"):
                 confirmed.append(finding)
         return confirmed
+
+    def _removes_prompt(self, program: ParsedProgram, finding: Finding) -> bool:
+        """Whether it takes words out of the output that no test expects."""
+        removed = [token.text for edit in finding.edits for token in edit.removed(program)]
+        strings = " ".join(text for text in removed if text.endswith(('"', "'")))
+        return finding.key == "format-prompt" and self.behaviour.has_unexpected_words(strings)
 
     def _inferred(
         self, repair: "_Repair", part: Node, edits: list[Edit], settled: list[Finding]
