@@ -91,6 +91,8 @@ def squeezed(code):
         (0, "stub", "def count(marks): return None"),
         (1, "missing-case", "(n): if n > 9: n = 9 else:"),
         (1, "missing-case", "return -1 else: n = abs"),
+        (1, "misplaced", "if n > 9: n = 9 elif n < 0: return -1 else:"),
+        (2, "misplaced", "if (a.equals(b)) return true; else if (a.length() == 0) return false;"),
         (1, "absolute-value", "n = n + 1"),
         (2, "letter-case", "a = a; if"),
         (2, "string-equality", "if (a == b)"),

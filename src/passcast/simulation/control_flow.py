@@ -1,13 +1,16 @@
 """Mistakes in which statements run: a case, a check or a step that is left out or misplaced."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from passcast.repairs.diff import is_docstring
 from passcast.repairs.edits import Edit, Splice, copy_token, make_edit, move
-from passcast.repairs.program import LOOPS, Node, ParsedProgram
+from passcast.repairs.program import LOOPS, Node, ParsedProgram, Token
 from passcast.simulation.sites import CHANGE, Site, new_statement, only, removal, word_at
 
 JUMPS = {"return_statement", "break_statement", "continue_statement"}
+FURTHEST_SWAP = 3
+"""In cases."""
 LOST_OPERAND = {
     **dict.fromkeys(["&&", "and"], "condition-too-wide"),
     **dict.fromkeys(["||", "or"], "condition-too-narrow"),
@@ -19,6 +22,8 @@ def control_flow_sites(program: ParsedProgram) -> Iterator[Site]:
         if key := LOST_OPERAND.get(word_at(program, node.child("operator"))):
             for operand in filter(None, [node.child("left"), node.child("right")]):
                 yield Site(key, only(program, node, operand))
+        elif node.kind == "if_statement":
+            yield from _cases_out_of_order(program, node)
         elif node.kind != "statement":
             continue
         elif node.inner.kind == "if_statement":
@@ -54,6 +59,34 @@ def _of_if(program: ParsedProgram, statement: Node) -> Iterator[Site]:
             yield Site("missing-case", removal(program, statement, (body.last, branch.last)))
         spans = (body.last, otherwise.first + 1), (otherwise.last - 1, otherwise.last)
         yield Site("missing-else", removal(program, statement, *spans))
+
+
+def _cases_out_of_order(program: ParsedProgram, branch: Node) -> Iterator[Site]:
+    """A case changes places with a later one, which matters where both hold."""
+
+    def span(case: Node) -> tuple[int, int]:
+        return (case.child("condition") or case).first, (case.child("consequence") or case).last
+
+    def copy(case: Node) -> list[Token]:
+        return [copy_token(token) for token in program.tokens[slice(*span(case))]]
+
+    for later in islice(_later_cases(branch), FURTHEST_SWAP):
+        splices = Splice(*span(branch), copy(later)), Splice(*span(later), copy(branch))
+        yield Site("misplaced", make_edit(program, branch, *splices))
+
+
+def _later_cases(branch: Node) -> Iterator[Node]:
+    """The `elif`s and `if`s that are tried next, where this one's condition does not hold."""
+    yield from (s.inner for s in branch.statements if s.inner.kind == "elif_clause")
+    body, statement = branch.child("consequence"), branch.parent
+    following: list[Node] = []
+    if other := branch.child("alternative"):
+        following = next((n for n in other.walk() if n.kind == "block"), other).statements
+    elif body and _ends_in_jump(body) and statement and statement.parent:
+        following = [s for s in statement.parent.statements if s.first >= statement.last]
+    if following and following[0].inner.kind == "if_statement":
+        yield following[0].inner
+        yield from _later_cases(following[0].inner)
 
 
 def _of_loop(program: ParsedProgram, loop: Node) -> Iterator[Site]:

@@ -18,6 +18,7 @@ PRIOR = {
     **dict.fromkeys(["empty-list", "empty-string", "format-line-break"], COMMON),
     **dict.fromkeys(["missing-check", "condition-too-narrow", "and-or", "wrong-limit"], OCCASIONAL),
     **dict.fromkeys(["loop-stops-short", "loop-goes-too-far", "returns-in-loop"], OCCASIONAL),
+    "misplaced": COMMON,
     **dict.fromkeys(["string-equality", "letter-case", "integer-division"], OCCASIONAL),
     **dict.fromkeys(["wrong-comparison", "wrong-operator", "wrong-type", "loop-step"], RARE),
     **dict.fromkeys(["result-off-by-one", "while-for-if", "wrong-collection"], RARE),
