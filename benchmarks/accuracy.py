@@ -16,6 +16,8 @@ from passcast.evaluation import Protocol, held_out_forecasts, paired_difference,
 
 SIMPLE = ["item-mean", "irt"]
 SEEDS = 5
+DESIGN_ROWS = {"codeworkout": (0, 1), "cpack": (0,)}
+"""The simulation was designed on the problems whose row, divided by 3, leaves these remainders."""
 
 
 def show(*cells):
@@ -40,7 +42,7 @@ def pooled(course, method, protocol, settings=None):
 
 def new_problems(data):
     """On a problem that it has not seen, `irt` forecasts from ability alone."""
-    orders = []
+    orders, halves = [], []
     show("course", "AUC", "calibration", "within item", "by student", "kept", "log loss", "irt")
     for name in ("codeworkout", "cpack"):
         course = passcast.read_course(data / name)
@@ -60,7 +62,9 @@ def new_problems(data):
         )
         without = pooled(course, "auto", Protocol(split="problem"), {"simulation_weight": 0})
         orders += order_of_tests(name, course, ours, without)
+        halves.append(f"{name} {with_error(between_halves(course))}")
     print("\nRank correlation of tests' pass rates (standard error)")
+    print("Between two halves of the class:", ", ".join(halves))
     show("course", "problems", "without", "five joined", "one", "its range", "gain", "log loss")
     for row in orders:
         show(*row)
@@ -86,9 +90,11 @@ def order_of_tests(name, course, ours, without):
     one = by_dealing(ours, "one").join(by_dealing(without, "none"), on=["problem", "seed"])
     table = ranks(ours, "joined").join(ranks(without, "without"), on="problem")
     table = table.join(one.group_by("problem").mean(), on="problem")
-    designed_on = pl.col("problem").is_in(course.problems["problem"].gather_every(3).to_list())
+    problems = course.problems["problem"].to_list()
+    designed_on = [p for row, p in enumerate(problems) if row % 3 in DESIGN_ROWS[name]]
+    is_design = pl.col("problem").is_in(designed_on)
     rows = []
-    for label, is_chosen in {"all": True, "design": designed_on, "others": ~designed_on}.items():
+    for label, is_chosen in {"all": True, "design": is_design, "others": ~is_design}.items():
         chosen = table.filter(is_chosen)
         means = one.filter(is_chosen).group_by("seed").agg(pl.mean("one"))["one"]
         loss = paired_difference(ours.filter(is_chosen), without.filter(is_chosen), "log_loss")
@@ -103,6 +109,18 @@ def order_of_tests(name, course, ours, without):
             ]
         )
     return rows
+
+
+def between_halves(course):
+    """For each problem, how well one half of the class orders its tests for the other half."""
+    results = course.outcomes("first").drop_nulls("test")
+    students, found = results["student"].unique().sort(), []
+    for seed in range(SEEDS):
+        is_in = pl.col("student").is_in(students.sample(fraction=0.5, seed=seed).implode())
+        one, other = (pl.col("passed").filter(half).mean() for half in (is_in, ~is_in))
+        rates = results.group_by("problem", "test").agg(one=one, other=other)
+        found.append(rates.group_by("problem").agg(rho=pl.corr("one", "other", method="spearman")))
+    return pl.concat(found).drop_nans().group_by("problem").mean()["rho"]
 
 
 def with_error(values):

@@ -10,7 +10,7 @@ from passcast.repairs import read_mistakes
 from passcast.repairs.program import ParsedProgram
 from passcast.simulation import (
     ClassMistakes,
-    failure_rates,
+    fragility,
     simulated_attempts,
     with_stand_in_solutions,
 )
@@ -211,9 +211,12 @@ def test_without_a_working_solution_there_is_nothing_and_no_noise(course, caplog
     assert not caplog.records
 
 
-def test_failure_rates_are_among_the_attempts_that_fail():
-    attempts = pl.DataFrame({"weight": [0.5, 0.375, 0.125], "failed": [[], ["a"], ["a", "b"]]})
-    assert failure_rates(attempts) == {"a": 1.0, "b": 0.25}
+def test_fragility_on_paper():
+    failed = [[], ["a"], ["a", "b"], ["a", "b", "c", "d"]]
+    attempts = pl.DataFrame({"weight": [0.5, 0.1875, 0.0625, 0.25], "failed": failed})
+    assert fragility(attempts, 4) == ({"a": 1, "b": 0.625, "c": 0.5, "d": 0.5}, 0.5, 0.3125)
+    assert fragility(attempts[3], 4).severity is None
+    assert fragility(attempts[0], 4) is None
 
 
 def test_a_stand_in_is_an_unpatched_program_of_the_named_students():

@@ -15,7 +15,7 @@ from passcast.evaluation import Protocol
 from passcast.evaluation.trials import Trial, run_trial
 from passcast.grading import sandbox_problem
 from passcast.live import Live
-from passcast.simulation import rates
+from passcast.simulation import simulator
 
 pytestmark = pytest.mark.skipif(bool(sandbox_problem()), reason="there is no sandbox")
 
@@ -82,10 +82,10 @@ def plain(course):
 @pytest.fixture
 def simulated(monkeypatch):
     """The problems that are simulated from now on."""
-    problems, simulate = [], rates.simulated_attempts
-    monkeypatch.setattr(rates, "_kept", {})
+    problems, simulate = [], simulator.simulated_attempts
+    monkeypatch.setattr(simulator, "_kept", {})
     monkeypatch.setattr(
-        rates, "simulated_attempts", lambda c, p, m: problems.append(p) or simulate(c, p, m)
+        simulator, "simulated_attempts", lambda c, p, m: problems.append(p) or simulate(c, p, m)
     )
     return problems
 
@@ -108,9 +108,20 @@ def test_only_a_forecast_of_a_new_test_simulates_and_only_once(course, plain, si
 def test_without_a_sandbox_or_a_solution_nothing_changes(course, plain, monkeypatch, caplog):
     unsolved = course_of(solutions=False)
     assert chances(fitted(course), unsolved) == chances(plain, unsolved)
-    monkeypatch.setattr(rates, "sandbox_problem", lambda: "There is none.")
+    monkeypatch.setattr(simulator, "sandbox_problem", lambda: "There is none.")
     assert chances(fitted(course), course) == chances(plain, course)
     assert not caplog.records
+
+
+def test_a_solution_that_breaks_widely_has_more_tests_fail_together(course, model, monkeypatch):
+    def failed_share(failed):
+        attempts = pl.DataFrame({"weight": [1.0], "failed": [failed]})
+        monkeypatch.setattr(simulator, "_kept", {})
+        monkeypatch.setattr(simulator, "simulated_attempts", lambda *_: attempts)
+        found = chances(model, replace(course, tests=course.tests.clone()))
+        return sum(1 - found[test] for test in TESTS) / len(TESTS) / (1 - found[None])
+
+    assert failed_share(["odd", "even"]) > failed_share(["odd"]) + 0.1
 
 
 def test_real_results_take_over():
@@ -128,7 +139,7 @@ def test_a_saved_model_keeps_the_class_s_mistakes_but_no_code(course, model, tmp
     model.save(tmp_path / "model")
     assert chances(passcast.load_model(tmp_path / "model"), course) == chances(model, course)
     state = (tmp_path / "model/state/auto.json").read_text()
-    assert json.loads(state)["mistakes"] == {"and-or": 36}
+    assert json.loads(state)["experience"]["mistakes"] == {"and-or": 36}
     assert "n % 2" not in state
 
 
@@ -166,11 +177,11 @@ def test_a_stand_in_is_never_a_scored_student_s_program(cli, tmp_path):
 
 
 def test_a_server_answers_while_a_posted_problem_is_simulated(course, model, plain, monkeypatch):
-    may_start, simulate = Event(), rates.simulated_attempts
+    may_start, simulate = Event(), simulator.simulated_attempts
     with Live(model, course) as live:
         assert_frame_equal(live.forecast("s0"), model.predict(course, ["s0"]))
         monkeypatch.setattr(
-            rates, "simulated_attempts", lambda *a: may_start.wait() and simulate(*a)
+            simulator, "simulated_attempts", lambda *a: may_start.wait() and simulate(*a)
         )
         live.add_problem({"problem": "p3", "solution": SOLUTION.format(limit=36)})
         try:

@@ -1,9 +1,8 @@
-"""Running a solution's mutants on its tests, and what follows from their failures."""
+"""Running a solution's mutants on its tests, and weighing them."""
 
 from collections import Counter
 from itertools import islice
 from math import sqrt
-from typing import NamedTuple
 
 import polars as pl
 
@@ -41,15 +40,6 @@ SCHEMA = pl.Schema(
 )
 
 Run = tuple[Mutant, list[Result]]
-
-
-class Fragility(NamedTuple):
-    """How easily a solution breaks."""
-
-    caught: float
-    """The chance that a simulated attempt fails some test."""
-    severity: float
-    """The mean share of the tests that such an attempt fails."""
 
 
 def simulated_attempts(
@@ -125,19 +115,3 @@ def _example(course: Course, problem: str) -> str:
     """The test that a student is likeliest to try for themselves: the first that is not hidden."""
     tests = course.tests.filter(problem=problem)
     return str(tests.sort(~IS_VISIBLE, maintain_order=True)["test"][0])
-
-
-def failure_rates(attempts: pl.DataFrame) -> dict[str, float]:
-    """For each test that some attempt fails: the chance that a failing attempt fails it."""
-    failing = attempts.filter(pl.col("failed").list.len() > 0)
-    shares = failing.select("failed", pl.col("weight") / pl.sum("weight")).explode("failed")
-    return dict(shares.group_by("failed", maintain_order=True).sum().rows())
-
-
-def fragility(attempts: pl.DataFrame, tests: int) -> Fragility | None:
-    """The summary of the attempts at a problem with so many tests. None if no attempt fails."""
-    rates = failure_rates(attempts)
-    if not rates:
-        return None
-    caught = attempts.filter(pl.col("failed").list.len() > 0)["weight"].sum()
-    return Fragility(float(caught), sum(rates.values()) / tests)

@@ -25,6 +25,18 @@ def keys_of_tests(table: pl.DataFrame) -> pl.Series:
 
 
 @dataclass(frozen=True)
+class SimulatedTerms:
+    """What simulated attempts say of each test. It fades as real results are counted."""
+
+    severity: Floats
+    """In the place of the mean severity."""
+    log_odds: Floats
+    """Added to the test's own."""
+    trait_share: Floats
+    """How much its traits still count."""
+
+
+@dataclass(frozen=True)
 class PerTestModel:
     """Tests fail together, so P(test fails) = P(submission fails) P(test fails | submission fails).
 
@@ -34,15 +46,7 @@ class PerTestModel:
 
     The query's features describe the student and the problem, and are the same for all its tests.
     A submission's severity is the share of its tests that it fails. A new test has no counts, so it
-    starts from the mean severity, and its traits move it from there.
-
-    Where attempts were simulated, the traits count (1 - trust) times, and the log odds gain
-
-        trust x shrinkage x `simulation_weight` x (simulated failure rate - its problem's mean)
-
-    The shrinkage is 1 for a new test, and falls as its failing submissions are counted. The trust
-    is sqrt(1 - mean severity): simulated attempts are near misses, so they say less of a class
-    whose failing programs mostly fail every test.
+    starts from the mean severity, and its traits move it from there. So do `SimulatedTerms`.
     """
 
     tests: list[str]
@@ -109,20 +113,18 @@ class PerTestModel:
             query_coefficients=query_coefficients,
         )
 
-    def test_log_odds(self, course: Course, simulated: Floats, weight: float) -> Floats:
+    def test_log_odds(self, course: Course, simulated: SimulatedTerms) -> Floats:
         """The test's own terms in the log odds that a failing submission fails it.
 
         There is an entry for each row of `Course.tests`, and a last one for a test not listed.
-        So there is in `simulated`: the centred simulated failure rate, or NaN.
         """
         rows = rows_of(keys_of_tests(course.tests), pl.Series(self.tests, dtype=pl.String))
         counts = self.counts[np.append(rows, len(self.tests))]
         traits = with_default_row(traits_of_tests(course).select(self.trait_names).to_numpy())
-        trust = np.where(np.isnan(simulated), 0, np.sqrt(1 - self.mean_severity))
-        traits *= 1 - trust[:, None]
-        log_odds, features = _test_features(counts, traits, self.mean_severity, self.prior_failures)
+        traits *= simulated.trait_share[:, None]
+        log_odds, features = _test_features(counts, traits, simulated.severity, self.prior_failures)
         shrinkage = _shrinkage(counts[:, COUNTS.index("runs")], self.prior_failures)
-        log_odds += trust * shrinkage * weight * np.nan_to_num(simulated)
+        log_odds += shrinkage * simulated.log_odds
         return log_odds + self.scaler.standardise(features) @ self.test_slopes
 
     def query_log_odds(self, features: Floats) -> Floats:
@@ -142,7 +144,7 @@ def _pairs(examples: Examples, results: pl.DataFrame, seed: int) -> pl.DataFrame
 
 
 def _test_features(
-    counts: Floats, traits: Floats, mean_severity: float, prior_failures: float
+    counts: Floats, traits: Floats, mean_severity: float | Floats, prior_failures: float
 ) -> tuple[Floats, Floats]:
     """The log odds of each test's shrunk failure rate, and its features.
 

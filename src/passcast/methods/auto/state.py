@@ -1,7 +1,7 @@
 """All that `auto` learns, and its two files: named arrays as safetensors, and the rest as JSON."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,8 @@ from passcast.methods.auto.signals import TARGET_NAMES
 from passcast.methods.auto.traits import TraitEncoder
 
 METADATA, ARRAYS = "auto.json", "auto.safetensors"
+NO_EXPERIENCE = {"tried": [], "near_miss_share": 1.0, "mistakes": {}}
+"""That of a model saved before there were simulated attempts, and which uses none."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,7 @@ class State:
             "layers": len(problem_model.perceptrons[0].weights),
             "perceptron_weight": problem_model.perceptron_weight,
             "mean_severity": per_test.mean_severity,
-            "tried_tests": self.experience.tried,
-            "mistakes": self.experience.mistakes,
+            "experience": asdict(self.experience),
         }
         arrays = {
             "traits.centre": encoder.centre,
@@ -128,5 +129,5 @@ class State:
                 test_slopes=arrays["tests.slopes"],
                 query_coefficients=arrays["tests.student_coefficients"],
             ),
-            experience=Experience(metadata.get("tried_tests", []), metadata.get("mistakes", {})),
+            experience=Experience(**metadata.get("experience", NO_EXPERIENCE)),
         )

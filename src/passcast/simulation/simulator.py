@@ -1,4 +1,4 @@
-"""Each test's simulated failure rate, kept in memory, and found in the background if need be."""
+"""Each problem's `Fragility`, kept in memory, and found in the background if need be."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -10,24 +10,22 @@ from passcast.course import Course
 from passcast.grading import sandbox_problem
 from passcast.grading.cache import digest
 from passcast.progress import log, track
-from passcast.simulation.attempts import failure_rates, simulated_attempts
+from passcast.simulation.attempts import simulated_attempts
 from passcast.simulation.frequencies import ClassMistakes
+from passcast.simulation.summary import Fragility, fragility
 from passcast.workers import cores, spread
 
 MOST_KEPT = 20_000
-"""How many problems' rates one process keeps. The oldest go first."""
+"""How many problems' summaries one process keeps. The oldest go first."""
 
-Rates = dict[str, float]
-"""See `failure_rates`."""
-
-_kept: dict[str, Rates] = {}
+_kept: dict[str, Fragility | None] = {}
 _waiting: dict[str, Callable[[], None]] = {}
 """The background's jobs by problem, so that a problem that changes again replaces its job."""
 _changed = Condition()
 """Guards both of these."""
 
 
-class SimulatedRates:
+class Simulator:
     """For some problems of one catalogue. Models, folds and threads share what has been found."""
 
     def __init__(self, course: Course, problems: Iterable[str], mistakes: ClassMistakes) -> None:
@@ -40,8 +38,10 @@ class SimulatedRates:
             for problem, row in rows.items()
         }
 
-    def of(self, problems: Iterable[str], patience: float | None = None) -> dict[str, Rates]:
-        """The rates of those problems that are known within `patience` seconds, if that is given.
+    def fragilities(
+        self, problems: Iterable[str], patience: float | None = None
+    ) -> dict[str, Fragility | None]:
+        """Those that are known within `patience` seconds, if that is given.
 
         The others are then simulated in the background, for a later call.
         """
@@ -63,7 +63,8 @@ class SimulatedRates:
     def _simulate(self, problem: str) -> None:
         if self._keys[problem] not in _kept:
             attempts = simulated_attempts(self._course, problem, self._mistakes)
-            _keep(self._keys[problem], failure_rates(attempts))
+            tests = len(self._course.catalogue.tests_of[problem])
+            _keep(self._keys[problem], fragility(attempts, tests))
 
     def _simulate_or_give_up(self, problem: str) -> None:
         """In the background nobody could catch a fault, and each request would meet it again."""
@@ -71,12 +72,12 @@ class SimulatedRates:
             self._simulate(problem)
         except Exception as error:
             log.warning("Attempts at problem '%s' could not be simulated: %s", problem, error)
-            _keep(self._keys[problem], {})
+            _keep(self._keys[problem], None)
 
 
-def _keep(key: str, rates: Rates) -> None:
+def _keep(key: str, found: Fragility | None) -> None:
     with _changed:
-        _kept[key] = rates
+        _kept[key] = found
         if len(_kept) > MOST_KEPT:
             del _kept[next(iter(_kept))]
 
