@@ -14,7 +14,7 @@ from passcast.repairs.diff import differences
 from passcast.repairs.edits import symbols_after
 from passcast.repairs.layout import Layout
 from passcast.repairs.mistakes import Mistakes
-from passcast.repairs.program import ParsedProgram, unreachable_statements
+from passcast.repairs.program import ParsedProgram
 
 PROGRAMS = {
     "python": [
@@ -114,15 +114,6 @@ def test_new_code_goes_into_the_right_file():
         "a.py": "def f():\n    return g()\n",
         "b.py": "import math\ndef g():\n    return 1\n",
     }
-
-
-def test_code_after_a_return_counts_as_unreachable():
-    def count(body):
-        return unreachable_statements(ParsedProgram(f"def f(x):\n{body}", "python").symbols)
-
-    assert count("  return 1\n  x = 2\n") == 1
-    assert count("  if x:\n    return 1\n  else:\n    return 2\n  x = 2\n") == 1
-    assert count("  if x:\n    return 1\n  x = 2\n") == 0
 
 
 def test_a_change_matches_whole_expressions_in_its_place_and_works_in_reverse():

@@ -1,9 +1,10 @@
-"""What is known of an edited program's variables without running it."""
+"""What is known of an edited program without running it."""
 
 import pytest
 
 from passcast.repairs.diff import differences
 from passcast.repairs.edits import distance
+from passcast.repairs.flow import flow_faults
 from passcast.repairs.mutations import deletion
 from passcast.repairs.program import ParsedProgram
 from passcast.repairs.scopes import variable_faults
@@ -38,6 +39,26 @@ IN_C = "int f(int n) { int s = 0; for (int i = 0; i < n; i++) { int t = i; s += 
 )
 def test_faults_of_variables(code, language, statement, faults):
     assert faults_without(code, language, statement) == faults
+
+
+@pytest.mark.parametrize(
+    ("language", "code", "faults"),
+    [
+        ("python", "def f(x):\n  return 1\n  x = 2\n", (1, 0)),
+        ("python", "def f(x):\n  if x: return 1\n  elif f(x): return 2\n  x = 2\n", (0, 0)),
+        (
+            "python",
+            "def f(x):\n  if x: return 1\n  elif x: raise x\n  else: return 2\n  x\n",
+            (1, 0),
+        ),
+        ("java", "int f(int x) { if (x > 0) return 1; else if (x < 0) return 2; }", (0, 1)),
+        ("java", "int f(int x) { if (x > 0) return 1; else { return 2; } }", (0, 0)),
+        ("java", "class A { void f() { int[] a = {1}; for (;;) { break; f(); } } }", (1, 0)),
+        ("c", "int main(void) { while (1 < 0) { return 1; } }", (0, 1)),
+    ],
+)
+def test_unreachable_statements_and_missing_returns(language, code, faults):
+    assert flow_faults(ParsedProgram(code, language).symbols) == faults
 
 
 def test_the_distance_counts_nodes_and_not_punctuation():

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from passcast.repairs.edits import Edit, Edits, distance, symbols_after
+from passcast.repairs.flow import flow_faults
 from passcast.repairs.judge import Outcome
 from passcast.repairs.layout import Layout
-from passcast.repairs.program import ParsedProgram, unreachable_statements
+from passcast.repairs.program import ParsedProgram
 from passcast.repairs.scopes import VariableFaults, variable_faults
 from passcast.repairs.trials import CandidateBatch, Trials
 
@@ -26,7 +27,7 @@ class CandidateRuns:
         """The distance of `agreeing`."""
         self._known: dict[str, Outcome] = {program.symbols: outcome}
         self._faults = variable_faults(program, ())
-        self._unreachable = unreachable_statements(program.symbols)
+        self._unreachable, self._missing_returns = flow_faults(program.symbols)
 
     def run(self, sets: Sequence[Edits]) -> Trials[list[Outcome | None]]:
         """Each set's outcome; None for one that is not worth running, or past the budget."""
@@ -57,16 +58,18 @@ class CandidateRuns:
     def trust(self, plan: Edits) -> None:
         """The plan makes a passing program, so whatever looks like a fault in it is none."""
         self._faults = self._faults.joined(variable_faults(self.program, plan))
-        in_plan = unreachable_statements(symbols_after(self.program, plan))
+        unreachable, missing_returns = flow_faults(symbols_after(self.program, plan))
+        self._missing_returns = max(self._missing_returns, missing_returns)
         if self.passing is None:
-            self._unreachable = max(self._unreachable, in_plan)
+            self._unreachable = max(self._unreachable, unreachable)
 
     def new_faults(self, edits: Edits) -> VariableFaults:
         return variable_faults(self.program, edits).besides(self._faults)
 
     def _is_sensible(self, edits: Edits, result: str) -> bool:
-        """Whether the variables are in order, and none of the student's code is stranded."""
-        if unreachable_statements(result) > self._unreachable:
+        """Whether it may compile, and none of the student's code is stranded."""
+        unreachable, missing_returns = flow_faults(result)
+        if unreachable > self._unreachable or missing_returns > self._missing_returns:
             return False
         undeclared, redeclared, unused = self.new_faults(edits)
         return not (undeclared or redeclared or (unused and self.forbids_unused))

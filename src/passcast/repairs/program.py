@@ -77,8 +77,6 @@ _OUTLINE = str.maketrans(
     | {symbol_of(sign): f"{START}{symbol_of(sign)}" for sign in _OPERATORS.split()}
     | {symbol_of("elif"): symbol_of("if")}
 )
-_JUMP = f"{START}[{''.join(map(symbol_of, ['return', 'break', 'continue']))}][^{START}{{}}]*"
-_UNREACHABLE = re.compile(rf"{_JUMP}(?:\}}{START}?{symbol_of('else')}:?\{{{_JUMP}\}})?(?={START})")
 
 
 @dataclass(slots=True, eq=False)
@@ -407,11 +405,6 @@ class _Reader:
                 self.written.remark = remark
                 return gap[len(remark) :]
         return gap
-
-
-def unreachable_statements(symbols: str) -> int:
-    """About how many places have a statement straight after a jump, where it can never run."""
-    return len(_UNREACHABLE.findall(symbols))
 
 
 def _in_double_quotes(text: str) -> str:

@@ -176,7 +176,7 @@ class Search:
         runs = self.runs
         while self._queue and runs.spent < min(until, self.budget) and not self._is_done():
             self._exchange()
-            size = min(1 + runs.spent // 3, MOST_AT_ONCE, until - runs.spent)
+            size = min(1 + runs.spent, MOST_AT_ONCE, until - runs.spent)
             batch: list[_Waiting] = []
             while self._queue and len(batch) < size:
                 waiting = heapq.heappop(self._queue)

@@ -2,8 +2,11 @@ package passcast;
 
 import com.sun.source.tree.CompilationUnitTree;
 import com.sun.source.util.*;
+import com.sun.tools.javac.api.JavacTaskImpl;
+import com.sun.tools.javac.util.Log;
 import java.io.*;
 import java.util.*;
+import javax.lang.model.element.Element;
 import javax.tools.*;
 
 /**
@@ -78,7 +81,7 @@ final class Compiler {
         }
     }
 
-    /** One error stops javac from writing any class, so go round again without the culprits. */
+    /** A submission goes round again if only some of its tests did not compile. */
     private static void compile(List<Submission> submissions) throws IOException {
         List<Submission> left = new ArrayList<>(submissions);
         while (true) {
@@ -86,34 +89,53 @@ final class Compiler {
             if (left.isEmpty()) return;
             left.forEach(Submission::addTests);
             Pass compiling = new Pass(left);
-            if (compiling.task.call()) return;
-            if (!compiling.blame()) throw new IllegalStateException("javac gave no reason");
+            Iterable<? extends Element> classes = compiling.task.analyze();
+            Set<Submission> blamed = compiling.blame();
+            compiling.generate(classes, blamed);
+            if (compiling.blame().isEmpty()) left.retainAll(blamed);
         }
     }
 
     /** One use of javac. */
     private static final class Pass {
         final DiagnosticCollector<JavaFileObject> found = new DiagnosticCollector<>();
-        final JavacTask task;
+        final List<Source> sources = new ArrayList<>();
+        final JavacTaskImpl task;
+        private int handedOut;
 
         Pass(List<Submission> submissions) {
-            List<Source> sources = new ArrayList<>();
             for (Submission submission : submissions) sources.addAll(submission.sources);
             Writer nowhere = Writer.nullWriter();
-            task = (JavacTask) JAVAC.getTask(nowhere, IN_MEMORY, found, OPTIONS, null, sources);
+            task = (JavacTaskImpl) JAVAC.getTask(nowhere, IN_MEMORY, found, OPTIONS, null, sources);
         }
 
-        /** Hand each error to its submission, and say whether there was any. */
-        boolean blame() {
+        /** After any error javac would write no class at all, so it is made to forget them. */
+        void generate(Iterable<? extends Element> classes, Set<Submission> blamed) {
+            List<Element> wanted = new ArrayList<>();
+            for (Element type : classes) {
+                String name = type.toString();
+                if (blamed.stream().noneMatch(one -> name.startsWith(one.home))) wanted.add(type);
+            }
+            if (wanted.isEmpty()) return;
+            Log.instance(task.getContext()).nerrors = 0;
+            task.generate(wanted);
+        }
+
+        /** Hand each new error to its submission, and return those. */
+        Set<Submission> blame() {
             Map<Submission, List<Diagnostic<? extends JavaFileObject>>> errors = new HashMap<>();
-            for (var error : found.getDiagnostics()) {
+            boolean hasErrors = false;
+            var all = found.getDiagnostics();
+            for (var error : all.subList(handedOut, handedOut = all.size())) {
                 if (error.getKind() != Diagnostic.Kind.ERROR) continue;
+                hasErrors = true;
                 if (error.getSource() instanceof Source source) {
                     errors.computeIfAbsent(source.submission, key -> new ArrayList<>()).add(error);
                 }
             }
+            if (hasErrors && errors.isEmpty()) throw new IllegalStateException("nobody to blame");
             errors.forEach(Submission::blame);
-            return !errors.isEmpty();
+            return errors.keySet();
         }
     }
 }

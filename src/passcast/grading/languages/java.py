@@ -41,6 +41,10 @@ JVM = (
 )
 RUNNING = ("-Xms32m", "-Xmx256m", "-Xss8m", "-XX:-OmitStackTraceInFastThrow")
 COMPILING = ("-Xms128m", "-Xmx768m", "-Xss8m", "-XX:TieredStopAtLevel=1")
+_JAVAC_INTERNALS = tuple(
+    f"--add-exports=jdk.compiler/com.sun.tools.javac.{package}=ALL-UNNAMED"
+    for package in ("api", "util")
+)
 # Only for the JVM that loads nothing but javac's own classes and the harness.
 _UNVERIFIED = ("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote")
 
@@ -78,7 +82,9 @@ class Java(Language):
             return Confined(command, (java,), (jar,), environment)
 
         with (
-            borrow(confined(*jvm, *COMPILING, *_UNVERIFIED, "passcast.Compiler")) as compiler,
+            borrow(
+                confined(*jvm, *COMPILING, *_JAVAC_INTERNALS, *_UNVERIFIED, "passcast.Compiler")
+            ) as compiler,
             borrow(confined(*running, "passcast.Shared")) as shared,
             supervisor(environment, java, harness=[jar]) as sandbox,
         ):
@@ -110,7 +116,7 @@ def harness_jar(
     name = f"harness-{digest([file.name for file in more_files], class_path)}.jar"
     script = (
         f"'{javac}' {quick} -proc:none -XDstringConcat=inline -d . /harness/*.java"
-        f" -cp {shlex.quote(':'.join(['.', *class_path]))}"
+        f" {' '.join(_JAVAC_INTERNALS)} -cp {shlex.quote(':'.join(['.', *class_path]))}"
         f" && '{environment.python}' -S -m zipfile -c {name} passcast"
     )
     sources = [*sorted(HARNESS.glob("*.java")), *more_files]
