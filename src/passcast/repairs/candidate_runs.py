@@ -8,7 +8,7 @@ from passcast.repairs.judge import Outcome
 from passcast.repairs.layout import Layout
 from passcast.repairs.program import ParsedProgram
 from passcast.repairs.scopes import VariableFaults, variable_faults
-from passcast.repairs.trials import CandidateBatch, Trials
+from passcast.repairs.side_by_side import CandidateBatch, Resumable
 
 
 class CandidateRuns:
@@ -29,7 +29,7 @@ class CandidateRuns:
         self._faults = variable_faults(program, ())
         self._unreachable, self._missing_returns = flow_faults(program.symbols)
 
-    def run(self, sets: Sequence[Edits]) -> Trials[list[Outcome | None]]:
+    def run(self, sets: Sequence[Edits]) -> Resumable[list[Outcome | None]]:
         """Each set's outcome; None for one that is not worth running, or past the budget."""
         results = [symbols_after(self.program, edits) for edits in sets]
         fresh = {
@@ -45,7 +45,7 @@ class CandidateRuns:
                 self._record(fresh[result], outcome)
         return [self._known.get(result) for result in results]
 
-    def run_beyond_budget(self, edits: Edits) -> Trials[Outcome | None]:
+    def run_beyond_budget(self, edits: Edits) -> Resumable[Outcome | None]:
         """The outcome of a set that does not compete for the smallest."""
         result = symbols_after(self.program, edits)
         if result not in self._known and self._is_sensible(edits, result):

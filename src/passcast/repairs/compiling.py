@@ -12,7 +12,7 @@ from passcast.repairs.mends import Mender
 from passcast.repairs.mistakes import Mistakes
 from passcast.repairs.program import ParsedProgram
 from passcast.repairs.results import Bug
-from passcast.repairs.trials import CandidateBatch, Trials
+from passcast.repairs.side_by_side import CandidateBatch, Resumable
 
 MENDS_PER_ERROR = 5
 """How many candidates are tried for one error."""
@@ -29,7 +29,7 @@ class Mended(NamedTuple):
 
 def mend(
     original: ParsedProgram, outcome: Outcome, mistakes: Mistakes, budget: int
-) -> Trials[Mended]:
+) -> Resumable[Mended]:
     """The program with as many of its compiler errors mended as can be, which may be none."""
     program, tried, bugs = original, {original.code}, []
     own = {Finding.of_error(e.text, mistakes).key for e in _errors(outcome, original.code)}

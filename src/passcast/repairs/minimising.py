@@ -8,7 +8,7 @@ from passcast.repairs.edits import Edit, Edits, by_statement, cost_of, distance
 from passcast.repairs.grouping import Groups, by_function, by_passage, by_word, in_pairs, singly
 from passcast.repairs.judge import Outcome
 from passcast.repairs.program import Token
-from passcast.repairs.trials import Trials
+from passcast.repairs.side_by_side import Resumable
 
 UNDONE_AT_ONCE = 3
 """How many groups are tried in one round. Most turn out to be needed, so little is wasted."""
@@ -30,7 +30,7 @@ class Minimiser:
         self.runs, self.program = runs, runs.program
         self.edits, self.is_good, self.kept = edits, is_good, kept
 
-    def run(self) -> Trials[None]:
+    def run(self) -> Resumable[None]:
         """Names and whole functions first, then ever smaller parts, while it may beat the best."""
         wide = partial(by_word, self.program), partial(by_function, self.program)
         stages = (*wide, by_passage, by_statement, singly, in_pairs)
@@ -42,7 +42,7 @@ class Minimiser:
             if self.edits == before or self._is_beaten(self._distance(self.edits)):
                 return
 
-    def _undo(self, groups: Groups, may_give_up: bool) -> Trials[bool]:
+    def _undo(self, groups: Groups, may_give_up: bool) -> Resumable[bool]:
         """Try each group. Returns False once those that must stay are too large to go on."""
         waiting = sorted(filter(self._may_undo, groups), key=cost_of, reverse=True)
         needed: list[Edit] = []

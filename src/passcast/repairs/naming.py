@@ -24,8 +24,8 @@ from passcast.repairs.program import FUNCTIONS, LOOPS, Node, ParsedProgram
 from passcast.repairs.results import Bug
 from passcast.repairs.search import Search
 from passcast.repairs.shapes import findings_by_shape, token_by_token
+from passcast.repairs.side_by_side import CandidateBatch, Resumable
 from passcast.repairs.signs import signs_in
-from passcast.repairs.trials import CandidateBatch, Trials
 
 MOST_ACCEPTED = 30
 """How many passing programs show what is usual in a problem."""
@@ -60,7 +60,7 @@ class Namer:
         self.mistakes, self.accepted = mistakes, accepted[:MOST_ACCEPTED]
         self.behaviour = Behaviour(judge, mistakes, self.accepted)
 
-    def bugs(self, search: Search, edits: Sequence[Edit]) -> Trials[list[Bug]]:
+    def bugs(self, search: Search, edits: Sequence[Edit]) -> Resumable[list[Bug]]:
         repair, found = _Repair(search, edits), []
         if _is_stub(search.program, search.program.root, edits):
             found = [self._finding("stub", edits)]
@@ -72,7 +72,9 @@ class Namer:
     def _finding(self, key: str, edits: Iterable[Edit], lines: Iterable[int] = ()) -> Finding:
         return Finding.of(self.mistakes[key], edits, lines)
 
-    def _of_part(self, repair: "_Repair", part: Node, edits: list[Edit]) -> Trials[list[Finding]]:
+    def _of_part(
+        self, repair: "_Repair", part: Node, edits: list[Edit]
+    ) -> Resumable[list[Finding]]:
         found = []
         for function, own in _by_function(repair.program, edits).items():
             if function.parent and _is_stub(repair.program, function, own):
@@ -106,7 +108,7 @@ class Namer:
 
     def _confirmed(
         self, repair: "_Repair", findings: list[Finding], failures: Sequence[Result]
-    ) -> Trials[list[Finding]]:
+    ) -> Resumable[list[Finding]]:
         """The named findings whose edits make the program better without the others'."""
         named = [
             finding
@@ -129,7 +131,7 @@ class Namer:
 
     def _inferred(
         self, repair: "_Repair", part: Node, edits: list[Edit], settled: list[Finding]
-    ) -> Trials[list[Finding]]:
+    ) -> Resumable[list[Finding]]:
         """What these edits mend, going by the code and by what it does without them."""
         known = {finding.key for finding in settled}
         by_code = [f for f in self._by_signs(repair, part, edits) if f.key not in known]
@@ -213,7 +215,7 @@ class _Repair:
         are_separate = len(tested) > 1 and by_function.keys() <= {*tested, program.root}
         return by_function if are_separate else {program.root: self.edits}
 
-    def failures_without(self, edits: Sequence[Edit]) -> Trials[tuple[Result, ...]]:
+    def failures_without(self, edits: Sequence[Edit]) -> Resumable[tuple[Result, ...]]:
         code = self._code_without(edits)
         if code not in self._failures:
             [outcome] = yield CandidateBatch([code], every_test=True)

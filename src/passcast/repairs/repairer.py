@@ -26,14 +26,14 @@ from passcast.repairs.naming import Namer
 from passcast.repairs.program import ParsedProgram
 from passcast.repairs.results import Bug, Repair
 from passcast.repairs.search import Search
-from passcast.repairs.trials import CandidateBatch, Trials, run_together
+from passcast.repairs.side_by_side import CandidateBatch, Resumable, run_together
 from passcast.storage import package_digest
 from passcast.syntax import Language, with_languages
 from passcast.syntax.names import Names
 
 BUDGET = 80
 """How many candidates are tried for one program, unless the caller says otherwise."""
-QUICK_BUDGET = 18
+QUICK_BUDGET = 14
 """Enough to name the bugs of a whole class within a report."""
 MOST_DONORS = 1000
 LONGEST_PROGRAM = 50_000
@@ -168,7 +168,7 @@ class Repairer:
             repairs |= zip(again, run_together(judge, searches, data_files, True), strict=True)
         return repairs
 
-    def _guarded(self, request: Request, judge: Judge) -> Trials[Repair]:
+    def _guarded(self, request: Request, judge: Judge) -> Resumable[Repair]:
         if len(request.code) > LONGEST_PROGRAM:
             return Repair(None)
         try:
@@ -176,7 +176,7 @@ class Repairer:
         except RecursionError:  # nested far deeper than anyone writes
             return Repair(None)
 
-    def _repair(self, request: Request, judge: Judge) -> Trials[Repair]:
+    def _repair(self, request: Request, judge: Judge) -> Resumable[Repair]:
         [outcome] = yield CandidateBatch([request.code], alone=True)
         if outcome.passes:
             return Repair(request.code, agrees=outcome.agrees and judge.has_probes)

@@ -22,7 +22,7 @@ from passcast.repairs.judge import Outcome
 from passcast.repairs.minimising import Minimiser
 from passcast.repairs.mutations import deletion
 from passcast.repairs.program import FUNCTIONS, LOOPS, ParsedProgram
-from passcast.repairs.trials import Trials
+from passcast.repairs.side_by_side import Resumable
 
 SMALL_EDITS_SHARE = 0.22
 """The share of the budget that small edits get before the first plan, after it, and at the end."""
@@ -78,7 +78,7 @@ class Search:
         self._arrivals = count()
         self._exchanged: Edits | None = None
 
-    def run(self) -> Trials[None]:
+    def run(self) -> Resumable[None]:
         """Afterwards, `runs` has the best repairs."""
         runs, has_parts = self.runs, len(self._separate_functions) > 1
         if is_stub(self.program, self.program.root):  # there is nothing to build on
@@ -107,7 +107,7 @@ class Search:
                 yield from self._follow(tuple(differences(self.program, other, renames=False)))
         yield from self._try_small_edits(self.budget)
 
-    def without_idle_loops(self, edits: Edits) -> Trials[Edits]:
+    def without_idle_loops(self, edits: Edits) -> Resumable[Edits]:
         """The repair, less each loop of the student's that it leaves with nothing to do."""
         repaired = self.runs.outcome_of(edits)
         for statement in self.program.nodes:
@@ -171,7 +171,7 @@ class Search:
             if are_apart(both := (*one.edits, *two.edits)):
                 self._enqueue(two.promise - PAIR_CHARGE, both, self.outcome.progress)
 
-    def _try_small_edits(self, until: int) -> Trials[None]:
+    def _try_small_edits(self, until: int) -> Resumable[None]:
         """Best first, in batches that grow, as the first candidates are by far the likeliest."""
         runs = self.runs
         while self._queue and runs.spent < min(until, self.budget) and not self._is_done():
@@ -226,7 +226,7 @@ class Search:
                 promise = candidate.promise + math.log(saving) + NEARNESS_BONUS * is_near
                 self._enqueue(promise, (*rest, *candidate.edits), progress)
 
-    def _follow(self, plan: Edits, kept: Edits = ()) -> Trials[None]:
+    def _follow(self, plan: Edits, kept: Edits = ()) -> Resumable[None]:
         """Make all of the plan's edits beside the kept ones, and undo those that are not needed."""
         runs, is_good = self.runs, _agrees
         if not kept:
@@ -239,7 +239,7 @@ class Search:
                 return
         yield from Minimiser(runs, plan, is_good, kept).run()
 
-    def _improve_functions(self, reserve: int) -> Trials[None]:
+    def _improve_functions(self, reserve: int) -> Resumable[None]:
         """Where the tests call several functions, take each one from the program nearest in it."""
         wanted = max(1, self.budget // CANDIDATES_PER_PLAN // 2)
         functions = {name: self.program.functions[name] for name in self._separate_functions}

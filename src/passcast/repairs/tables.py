@@ -153,6 +153,7 @@ def _repairs(waiting: dict[Repairer, dict[str, Request]], cluster: str | None) -
             starts = range(0, len(missing), JOB_SIZE)
             jobs += [(repairer, missing[start : start + JOB_SIZE]) for start in starts]
         if jobs:
+            jobs.sort(key=lambda job: -len(job[1]))  # so that no long job runs alone at the end
             threads = min(cores(), MOST_THREADS)
             finished = spread(_run_job, jobs, threads=threads, cluster=cluster, ordered=False)
             for fresh in track(finished, "Repairing batches", len(jobs)):

@@ -20,12 +20,12 @@ class CandidateBatch(NamedTuple):
     """Whether each must run just as the course would run it, with the compiler's own words."""
 
 
-Trials = Generator[CandidateBatch, list[Outcome], T]
-"""A search that ends with a `T`."""
+Resumable = Generator[CandidateBatch, list[Outcome], T]
+"""Work that pauses whenever it needs programs run, and ends with a `T`."""
 
 
 def run_together(
-    judge: Judge, searches: Sequence[Trials[T]], data_files: str | None, alone: bool = False
+    judge: Judge, searches: Sequence[Resumable[T]], data_files: str | None, alone: bool = False
 ) -> list[T]:
     """Each search's result. With `alone`, every batch is run as if it asked for that."""
     results: dict[int, T] = {}
