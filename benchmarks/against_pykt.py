@@ -5,8 +5,8 @@
 
 Each side trains for the same number of epochs, validates after each on the same students, and is
 scored at its best one. pyKT runs its own models, losses and evaluation, in batches of 64 as in
-its examples. Its preparation of the data is not timed; passcast's is. Each fit has a process of
-its own, so that its peak memory is its own.
+its examples. Its preparation of the data is not timed; passcast's is. Imports are timed on neither
+side. Each fit has a process of its own, so that its peak memory is its own.
 """
 
 import argparse
@@ -29,6 +29,7 @@ from tables import write_into_pages
 import passcast
 from passcast.course import write_table
 from passcast.evaluation import Protocol, score
+from passcast.methods import method_class
 from passcast.methods.training.hardware import choose_device
 from passcast.methods.training.loop import TrainingConfig, validation_students
 
@@ -63,13 +64,14 @@ def make_fold(folder, students):
     return replace(fold, rows=fold.rows.filter(pl.col("step") % WINDOW > 0))
 
 
-def run_passcast(name, fold, epochs, precision):
+def run_passcast(name, fold, epochs, precision, clock):
+    method_class(name)
     settings = PAIRS[name][1] | {"epochs": epochs, "patience": epochs, "precision": precision}
-    started = time.perf_counter()
+    started = clock()
     model = passcast.fit(fold.train, name, TARGET, settings=settings | {"dropout": 0.2})
-    fitted = time.perf_counter()
+    fitted = clock()
     forecasts = model.forecast(fold.history, fold.rows)
-    return fitted - started, time.perf_counter() - fitted, score(forecasts, resamples=0)["auc"]
+    return fitted - started, clock() - fitted, score(forecasts, resamples=0)["auc"]
 
 
 def pykt_windows(course, name):
@@ -101,7 +103,7 @@ def pykt_batches(data):
         yield {key: values[rows] for key, values in data.items()}
 
 
-def run_pykt(name, fold, epochs, precision):
+def run_pykt(name, fold, epochs, precision, clock):
     from pykt.models import evaluate, init_model
     from pykt.models.train_model import model_forward
 
@@ -117,7 +119,7 @@ def run_pykt(name, fold, epochs, precision):
     problems, concepts = course.problems.height + 1, course.problems["concepts"].n_unique() + 1
     sizes = {"num_q": problems, "num_c": concepts if name in WITH_CONCEPTS else problems}
     sizes |= {"max_concepts": 1, "emb_path": ""}
-    started = time.perf_counter()
+    started = clock()
     model = init_model(their_name, settings | {"dropout": 0.2}, sizes, "qid")
     network = model.model if name == "iekt" else model
     optimizer = torch.optim.Adam(model.parameters(), 1e-3)
@@ -133,9 +135,9 @@ def run_pykt(name, fold, epochs, precision):
         if auc > best_auc:
             best_auc, best = auc, copy.deepcopy(model.state_dict())
     model.load_state_dict(best)
-    fitted = time.perf_counter()
+    fitted = clock()
     auc, _ = evaluate(model, pykt_batches(tested), their_name)
-    return fitted - started, time.perf_counter() - fitted, auc
+    return fitted - started, clock() - fitted, auc
 
 
 SIDES = {
@@ -148,32 +150,53 @@ SIDES = {
 def measure(name, side, arguments):
     run, precision = SIDES[side]
     fold = make_fold(arguments.course, arguments.students)
+    clock = time.process_time if arguments.cpu_time else time.perf_counter
+    if arguments.cpu_time:
+        torch.set_num_threads(1)
     torch.optim.Adam([torch.zeros(1)])  # the first optimizer imports much of PyTorch
     with contextlib.redirect_stdout(io.StringIO()):
-        training, scoring, auc = run(name, fold, arguments.epochs, precision)
+        training, scoring, auc = run(name, fold, arguments.epochs, precision, clock)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     row = {"training_s": training, "scoring_s": scoring, "auc": auc, "peak_gb": peak}
     print(name, side, {key: round(value, 4) for key, value in row.items()}, flush=True)
     return {"method": name, "side": side, **row}
 
 
-def markdown(table):
+def markdown(table, cpu_time):
     """One row for each method. A pair is pyKT's figure and then passcast's."""
-    headings = ["Method", "Training (s)", "Speed-up", "In float32", "Scoring (s)", "Peak (GB)"]
+    pairs = {"training_s": ".2f", "scoring_s": ".2f", "peak_gb": ".1f", "auc": ".3f"}
+    headings = [
+        "Method",
+        "Training (s)",
+        "Speed-up",
+        "In float32",
+        "Scoring (s)",
+        "Peak (GB)",
+        "AUC",
+    ]
     lines = [headings, ["---"] * len(headings)]
     for (method,), rows in table.group_by("method", maintain_order=True):
         theirs, ours, plain = (
-            rows.row(by_predicate=pl.col("side") == s, named=True) for s in SIDES
+            rows.row(by_predicate=pl.col("side") == side, named=True) for side in SIDES
         )
-        training, scoring, peak = (
-            f"{theirs[name]:.2f}, {ours[name]:.2f}"
-            for name in ("training_s", "scoring_s", "peak_gb")
+        training, *others = (
+            f"{theirs[name]:{style}}, {ours[name]:{style}}" for name, style in pairs.items()
         )
         speedups = (f"{side['speedup']:.1f}x" for side in (ours, plain))
-        lines.append([f"`{method}`", training, *speedups, scoring, peak])
-    mean = statistics.geometric_mean(table.filter(side="passcast")["speedup"])
+        lines.append([f"`{method}`", training, *speedups, *others])
+    ours, plain = (
+        statistics.geometric_mean(table.filter(side=side)["speedup"]) for side in list(SIDES)[1:]
+    )
     text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    return f"{text}\nTraining is {mean:.1f}x as fast in the geometric mean.\n"
+    times = (
+        "CPU time on one thread (`--cpu-time`)"
+        if cpu_time
+        else f"wall-clock time with {torch.get_num_threads()} threads"
+    )
+    return (
+        f"{text}\nIn the geometric mean, training is {ours:.1f}x as fast, and {plain:.1f}x in "
+        f"float32.\nThe seconds are {times}.\n"
+    )
 
 
 def main():
@@ -184,9 +207,14 @@ def main():
     parser.add_argument("--method", nargs="+", choices=PAIRS, default=list(PAIRS))
     parser.add_argument("--side", nargs="+", choices=SIDES, default=list(SIDES))
     parser.add_argument("--page", action="store_true", help="write the table into the results page")
+    parser.add_argument("--cpu-time", action="store_true", help="on one thread, for a busy machine")
     parser.add_argument("--jobs", type=int, default=1, help="more than one spoils the times")
     arguments = parser.parse_args()
-    with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
+    if arguments.page and set(arguments.side) != set(SIDES):
+        parser.error("--page needs every side")
+    context = get_context("forkserver")
+    context.set_forkserver_preload(["torch", "torch._dynamo"])
+    with ProcessPoolExecutor(arguments.jobs, context, max_tasks_per_child=1) as pool:
         runs = [
             pool.submit(measure, name, side, arguments)
             for name in arguments.method
@@ -201,7 +229,7 @@ def main():
     for (side,), rows in table.drop_nulls().group_by("side", maintain_order=True):
         print(f"{side}: {statistics.geometric_mean(rows['speedup']):.2f}x in the geometric mean")
     if arguments.page:
-        write_into_pages("against-pykt", markdown(table))
+        write_into_pages("against-pykt", markdown(table, arguments.cpu_time))
 
 
 if __name__ == "__main__":

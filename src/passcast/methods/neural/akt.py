@@ -1,5 +1,6 @@
 """AKT (Ghosh, Heffernan and Lan, 2020): Rasch embeddings, and attention that fades with time."""
 
+import math
 from typing import cast
 
 import torch
@@ -9,7 +10,9 @@ from torch.nn.functional import softplus
 
 from passcast.methods.neural.attention import (
     AttentionConfig,
+    Band,
     Tokens,
+    attend_in_bands,
     feed_forward,
     join_heads,
     split_heads,
@@ -18,10 +21,6 @@ from passcast.methods.neural.batches import Batch
 from passcast.methods.neural.histories import Vocabulary
 from passcast.methods.neural.layers import Dropout, ItemKind, ItemTable, StepDetails, perceptron
 from passcast.methods.neural.method import Network, NeuralMethod
-
-BAND = 50
-"""Tokens ask this many at a time, which skips most of the masked half of the scores."""
-HIDDEN = -1e4
 
 
 class AktConfig(AttentionConfig):
@@ -45,7 +44,8 @@ def monotonic_weights(scores: Tensor, gaps: Tensor, mask: Tensor, rate: Tensor) 
     with torch.no_grad():
         later = (scores + mask).softmax(-1).cumsum_(-1)
         distance = torch.addcmul(gaps, later, gaps, value=-1, out=later).clamp_(min=0).sqrt_()
-    return torch.addcmul(mask, scores, (distance * -rate).exp_()).softmax(-1)
+    fading = (distance * (-rate / math.log(2))).exp2_()  # exp itself is slow on some processors
+    return torch.addcmul(mask, scores, fading).softmax(-1)
 
 
 class _Layer(nn.Module):
@@ -62,18 +62,14 @@ class _Layer(nn.Module):
 
     def forward(self, asking: Tensor, values: Tensor, gaps: Tensor, allowed: Tensor) -> Tensor:
         """The keys are the first of the asking tokens, one for each value."""
-        keys = split_heads(self.key(asking), self.heads).contiguous()
-        values = split_heads(self.value(values), self.heads).contiguous()
-        queries, mask, rate = keys * keys.shape[-1] ** -0.5, ~allowed * HIDDEN, softplus(self.rate)
-        bands = []
-        for first in range(0, asking.shape[1], BAND):
-            band, known = slice(first, first + BAND), slice(min(first + BAND, values.shape[2]))
-            scores = (queries[:, :, band] @ keys[:, :, known].mT).float()
-            weights = monotonic_weights(
-                scores, gaps[..., band, known], mask[..., band, known], rate
-            )
-            bands.append(weights @ values[:, :, known])
-        mixed = torch.cat(bands, 2) * allowed.any(-1, keepdim=True)
+        keys = split_heads(self.key(asking), self.heads)
+        values = split_heads(self.value(values), self.heads)
+        rate, known = softplus(self.rate), slice(values.shape[2])
+
+        def weigh(scores: Tensor, mask: Tensor, band: Band) -> Tensor:
+            return monotonic_weights(scores, gaps[band], mask, rate)
+
+        mixed = attend_in_bands(keys, keys[:, :, known], values, allowed[..., known], weigh)
         asking = self.norms[0](asking + self.dropout(self.output(join_heads(mixed))))
         return cast(
             Tensor,

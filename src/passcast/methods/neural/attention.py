@@ -1,6 +1,8 @@
 """What the transformers share: a batch as tokens, and attention among them."""
 
-from typing import Self, cast
+from collections.abc import Callable
+from types import EllipsisType
+from typing import Any, Self, cast
 
 import torch
 from pydantic import Field, model_validator
@@ -11,6 +13,18 @@ from passcast.methods.neural.batches import Batch
 from passcast.methods.neural.histories import Problems
 from passcast.methods.neural.layers import Dropout, perceptron
 from passcast.methods.neural.method import NeuralConfig
+
+BAND = 32
+"""How many tokens ask at a time in `attend_in_bands`."""
+NARROWEST_FUSED_HEAD = 16
+"""With fewer numbers a head, bands are twice as quick on a CPU as PyTorch's fused kernel."""
+HIDDEN = -1e4
+"""Added to a score, it leaves no weight after a softmax."""
+
+Band = tuple[EllipsisType, slice, slice]
+"""The index of some asking tokens, and of the keys that they may see, in an (..., N, N) table."""
+Weigh = Callable[[Tensor, Tensor, Band], Tensor]
+"""From a band's scores, and its mask of 0 or `HIDDEN`, to its weights."""
 
 
 class AttentionConfig(NeuralConfig):
@@ -62,7 +76,7 @@ class Tokens:
 
 
 class Attention(nn.Module):
-    """Multi-head attention of `asking` to `known`, both (B, N, H), in one fused kernel."""
+    """Multi-head attention of `asking` to `known`, both (B, N, H)."""
 
     def __init__(self, config: AttentionConfig) -> None:
         super().__init__()
@@ -79,10 +93,58 @@ class Attention(nn.Module):
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, heads: int) -> Tensor:
     """Causal without a `mask`. A token that the mask lets see nothing gets zero."""
+    query, key, value = (split_heads(part, heads) for part in (query, key, value))
+    if query.is_cpu and query.shape[-1] < NARROWEST_FUSED_HEAD:
+        if mask is None:
+            mask = torch.ones(query.shape[2], key.shape[2], dtype=torch.bool).tril()
+        return join_heads(attend_in_bands(query, key, value, mask, _softmax))
     with torch.autocast("cpu", enabled=False):  # the CPU's kernel is quicker in float32
-        query, key, value = (split_heads(part.float(), heads) for part in (query, key, value))
-        mixed = scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
-    return join_heads(mixed)
+        parts = query.float(), key.float(), value.float()
+        return join_heads(scaled_dot_product_attention(*parts, mask, is_causal=mask is None))
+
+
+def attend_in_bands(
+    query: Tensor, key: Tensor, value: Tensor, allowed: Tensor, weigh: Weigh
+) -> Tensor:
+    """Attention among (B, heads, N, H / heads), where no token is `allowed` to see a later one.
+
+    Tokens ask a band at a time, which skips most of the masked half of the scores.
+    """
+    scale, mask, bands = query.shape[-1] ** -0.5, ~allowed * HIDDEN, []
+    query, key, value = (part.mT.contiguous().float() for part in (query, key, value))
+    with torch.autocast("cpu", enabled=False):
+        for index, asking in enumerate((scale * query).split(BAND, -1)):
+            stop = (index + 1) * BAND
+            known = slice(min(stop, key.shape[-1]))
+            band = (..., slice(stop - BAND, stop), known)
+            scores = NarrowProduct.apply(asking.mT, key[..., known])  # type: ignore[no-untyped-call]
+            weights = weigh(scores, mask[band], band)
+            bands.append(NarrowProduct.apply(weights, value[..., known].mT).mT)  # type: ignore[no-untyped-call]
+    return (torch.cat(bands, -1) * allowed.any(-1)[..., None, :]).mT
+
+
+class NarrowProduct(torch.autograd.Function):
+    """left @ right. A CPU is three times as quick where the result is wide rather than tall, so a
+    tall one is computed as its transpose, in the backward pass too.
+    """
+
+    @staticmethod
+    def forward(context: Any, left: Tensor, right: Tensor) -> Tensor:
+        context.save_for_backward(left, right)
+        return _product(left, right)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        left, right = context.saved_tensors
+        return _product(gradient, right.mT), _product(left.mT, gradient)
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    return (right.mT @ left.mT).mT if right.shape[-1] < left.shape[-2] else left @ right
+
+
+def _softmax(scores: Tensor, mask: Tensor, band: Band) -> Tensor:
+    return (scores + mask).softmax(-1)
 
 
 def feed_forward(config: AttentionConfig, hidden: int) -> nn.Sequential:

@@ -16,6 +16,8 @@ class DktPlusConfig(NeuralConfig):
     waviness_l1: float = Field(0.003, ge=0)
     waviness_l2: float = Field(3.0, ge=0)
     """The weights of the mean absolute and squared change of every output from step to step."""
+    waviness_items: int = Field(256, ge=1)
+    """With more items, each batch estimates those means from this many, drawn at random."""
 
 
 class DktPlusNetwork(DktNetwork[DktPlusConfig]):
@@ -30,6 +32,9 @@ class DktPlusNetwork(DktNetwork[DktPlusConfig]):
 
     def waviness(self, states: Tensor, lengths: list[int]) -> Tensor:
         weight, bias = self.output.every_item()
+        if len(bias) > self.config.waviness_items:
+            drawn = torch.randperm(len(bias), device=bias.device)[: self.config.waviness_items]
+            weight, bias = weight[drawn], bias[drawn]
         l1, l2 = self.config.waviness_l1, self.config.waviness_l2
         total = states.new_zeros((), dtype=torch.float32)
         # A row at a time: its outputs then fit the processor's cache, and padding costs nothing.

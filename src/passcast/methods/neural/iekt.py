@@ -1,6 +1,6 @@
 """IEKT (Long et al., 2021): a GRU whose reading and learning are steered by two policies."""
 
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 from pydantic import Field
@@ -8,12 +8,15 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, linear, pad
 
 from passcast.methods.neural.batches import Batch
+from passcast.methods.neural.gru import gru_step, with_gradient
 from passcast.methods.neural.histories import Problems, Vocabulary
 from passcast.methods.neural.layers import ItemTable, StepDetails, by_outcome, perceptron
 from passcast.methods.neural.method import Network, NeuralConfig, NeuralMethod
 
 STRIDE = 25
 """Steps whose questions go through the first layers together."""
+SHARPNESS = 1e12
+"""Logits this many times as large make a softmax pick the largest, and a sigmoid round."""
 
 
 class IektConfig(NeuralConfig):
@@ -47,35 +50,27 @@ class IektNetwork(Network[IektConfig]):
     def question(self, problems: Problems) -> Tensor:
         return torch.cat([self.item(problems), self.concepts(problems)], -1)
 
-    def choose(self, logits: Tensor) -> Tensor:
-        """A weight for each level: one draw in training, and otherwise the chances."""
-        chances = logits.softmax(-1)
-        if not self.training:
-            return chances
-        race = chances.div_(torch.empty_like(chances).exponential_())
-        return race.eq_(race.amax(-1, keepdim=True))
-
     def predict(self, situation: Tensor, level: Tensor) -> Tensor:
         return cast(Tensor, self.predictor(torch.cat([situation, level @ self.cognition], -1)))
 
-    def learn(self, question: Tensor, level: Tensor, passed: Tensor) -> Tensor:
-        return by_outcome(question, level @ self.sensitivity, passed)
+    def learn(self, questions: Tensor, levels: Tensor, batch: Batch) -> Tensor:
+        """What the GRU reads at each step, given the weights of its levels of sensitivity."""
+        steps = by_outcome(questions, levels @ self.sensitivity, batch.passed)
+        return cast(Tensor, self.details(steps, batch))
 
     def forward(self, batch: Batch) -> Tensor:
-        states, *_ = _Trace(self).run(self.question(batch.problems), batch)
+        states, *_ = Trace(self).run(self.question(batch.problems), batch)
         situation = torch.cat([batch.latest(states), self.question(batch.asked)], -1)
-        return self.predict(situation, self.choose(self.cognition_policy(situation)))[:, 0]
+        return self.predict(situation, self.cognition_policy(situation).softmax(-1))[:, 0]
 
     def loss(self, batch: Batch) -> Tensor:
         """The draws go step by step, without a gradient. Given them, the rest is one pass."""
         questions = self.question(batch.problems)
-        _, *choices = _Trace(self).run(questions, batch)
-        with torch.autocast(questions.device.type, enabled=False):  # these products are too small
-            states, _ = self.gru(
-                self.details(self.learn(questions, choices[-1], batch.passed), batch)
-            )
+        states, *choices = Trace(self).run(questions, batch)
+        states = with_gradient(states, self.gru, self.learn(questions, choices[-1], batch))
         cognition, guess, sensitivity = (batch.pick(values, batch.seen) for values in choices)
         situation = torch.cat([batch.latest(states), batch.pick(questions, batch.seen)], -1)
+        guess = guess[:, 0].round()
         reviewed = self.review(situation, batch.label, guess)
         surprise = cross_entropy(self.cognition_policy(situation), cognition, reduction="none")
         surprise += cross_entropy(reviewed, sensitivity, reduction="none")
@@ -114,65 +109,114 @@ class IektNetwork(Network[IektConfig]):
         return batch.pick(table @ discounts, batch.seen)
 
 
-class _Trace:
+class _Known(NamedTuple):
+    """What a step needs and does not depend on its state. Each has a row for each student."""
+
+    outcome: Tensor
+    cognition_bias: Tensor
+    guess_bias: Tensor
+    sensitivity_bias: Tensor
+    dropout: Tensor
+    """What the predictor's hidden units are multiplied by."""
+    gates: Tensor
+    """The GRU's, from all its input but the level of sensitivity."""
+
+
+class Trace:
     """The network run step by step, since each choice depends on the state before it.
 
     A situation is a state and a question. The questions are known in advance, so their share of
     each first layer is computed for many steps at once, and a step computes only the state's.
+    In training, a policy's logits get Gumbel noise and are multiplied by `SHARPNESS`. What is a
+    mean in a forecast is then a draw, and the guess is 0 or 1.
     """
 
     @torch.no_grad()
     def __init__(self, network: IektNetwork) -> None:
         self.network, width = network, network.config.width
-        cognition, predictor = (
-            cast(nn.Linear, layers[0]) for layers in (network.cognition_policy, network.predictor)
+        self.sharpness = SHARPNESS if network.training else 1.0
+        parts = network.cognition_policy, network.predictor, network.sensitivity_policy
+        cognition, predictor, reviewer = (cast(nn.Linear, layers[0]) for layers in parts)
+        self.last_layers = [cast(nn.Linear, layers[-1]) for layers in parts]
+        self.to_cognition, self.to_guess, self.to_sensitivity = (
+            self.sharpness * layer.weight.T for layer in self.last_layers
         )
-        reviewer, review = cast(nn.Linear, network.sensitivity_policy[0]), network.review_weights()
+        input_weight, state_weight, input_bias, state_bias = network.gru.parameters()
+        self.to_gates = input_weight, input_bias
+        review = network.review_weights()
         # The review is linear in the outcome and the guess: its value at 0, 0 and two slopes.
         slopes = review[1, 0] - review[0, 0], review[0, 1] - review[0, 0]
-        blocks = cognition.weight, predictor.weight[:, : 3 * width], review[0, 0], *slopes
-        self.sizes = [len(block) for block in blocks]
-        self.bias = pad(torch.cat([cognition.bias, predictor.bias, reviewer.bias]), (0, 24 * width))
-        weight = torch.cat(blocks)
+        gru = pad(state_weight, (0, 2 * width))
+        blocks = gru, cognition.weight, predictor.weight[:, : 3 * width], review[0, 0], *slopes
+        biases = state_bias, cognition.bias, predictor.bias, reviewer.bias
+        self.sizes, weight = [len(block) for block in blocks], torch.cat(blocks)
+        self.bias = pad(torch.cat(biases), (0, 24 * width))
         self.of_state, self.of_question = (
             weight[:, :width].T.contiguous(),
             weight[:, width:].clone(),
         )
-        self.of_level = (network.cognition @ predictor.weight[:, 3 * width :].T).float()
-        self.cognition_rest, self.predictor_rest, self.sensitivity_rest = (
-            layers[1:]
-            for layers in (network.cognition_policy, network.predictor, network.sensitivity_policy)
+        self.of_cognition = linear(network.cognition, predictor.weight[:, 3 * width :]).float()
+        self.after_failure, self.after_pass = (
+            linear(network.sensitivity, half).float() for half in input_weight.chunk(2, 1)
         )
-        self.gru_weights = list(network.gru.parameters())
 
     @torch.no_grad()
     def run(self, questions: Tensor, batch: Batch) -> list[Tensor]:
         """For each step: the state after it, the level of cognition, the guess, the sensitivity."""
-        width = self.network.config.width
-        details = self.network.details(questions.new_zeros(*batch.passed.shape, 4 * width), batch)
-        inputs = (part.transpose(0, 1) for part in (questions, batch.passed.float(), details))
-        state, steps = questions.new_zeros(len(questions), width), []
-        for stride in zip(*(part.split(STRIDE) for part in inputs), strict=True):
-            shares = linear(stride[0].contiguous(), self.of_question, self.bias)
-            with torch.autocast(state.device.type, enabled=False):  # these products are too small
-                for step in zip(shares, *stride, strict=True):
-                    steps.append(self._step(state, *step))
+        width, levels = self.network.config.width, self.network.config.levels
+        sizes = width, levels, 1, levels
+        traced = [questions.new_zeros(*batch.passed.shape, size) for size in sizes]
+        inputs = [part.transpose(0, 1) for part in (questions, *self._known(questions, batch))]
+        state = questions.new_zeros(len(questions), width)
+        for first in range(0, questions.shape[1], STRIDE):
+            # The rows are in order of length, so those that have ended are the last ones.
+            rows = sum(length > first for length in batch.lengths)
+            stride, state, steps = slice(first, first + STRIDE), state[:rows], []
+            own_questions, *known = (part[stride, :rows] for part in inputs)
+            shares = linear(own_questions.contiguous(), self.of_question, self.bias)
+            self.of_state = self.of_state.to(shares.dtype)
+            with torch.autocast(state.device.type, enabled=False), torch.inference_mode():
+                for share, *own in zip(shares, *known, strict=True):
+                    steps.append(self._step(state, share, _Known(*own)))
                     state = steps[-1][0]
-        return [torch.stack(values, 1) for values in zip(*steps, strict=True)]
+            for whole, values in zip(traced, zip(*steps, strict=True), strict=True):
+                whole[:rows, stride] = torch.stack(values, 1)
+        return traced
 
-    def _step(
-        self, state: Tensor, share: Tensor, question: Tensor, outcome: Tensor, details: Tensor
-    ) -> tuple[Tensor, ...]:
-        network = self.network
-        first_layers = share.float().addmm_(state, self.of_state).split(self.sizes, 1)
-        policy, predictor, review, outcome_slope, guess_slope = first_layers
-        cognition = network.choose(self.cognition_rest(policy))
-        chance = self.predictor_rest(predictor.addmm(cognition, self.of_level)).sigmoid()
-        guess = chance.round() if network.training else chance
-        review = review.addcmul(outcome[:, None], outcome_slope).addcmul_(guess, guess_slope)
-        sensitivity = network.choose(self.sensitivity_rest(review))
-        learnt = network.learn(question, sensitivity, outcome) + details
-        return torch.gru_cell(learnt, state, *self.gru_weights), cognition, guess[:, 0], sensitivity
+    def _known(self, questions: Tensor, batch: Batch) -> _Known:
+        """For all steps: each field is (B, T, ...)."""
+        network, shape = self.network, batch.passed.shape
+        cognition, guess, sensitivity = (last.bias.expand(*shape, -1) for last in self.last_layers)
+        if network.training:
+            cognition, sensitivity = _with_noise(cognition), _with_noise(sensitivity)
+        without_level = network.learn(questions, torch.zeros_like(sensitivity), batch)
+        ones = questions.new_ones(1).expand(*shape, len(self.to_guess))
+        return _Known(
+            outcome=batch.passed[..., None].float(),
+            cognition_bias=self.sharpness * cognition,
+            guess_bias=self.sharpness * guess,
+            sensitivity_bias=self.sharpness * sensitivity,
+            dropout=network.get_submodule("predictor.2")(ones),
+            gates=linear(without_level, *self.to_gates).float(),
+        )
+
+    def _step(self, state: Tensor, share: Tensor, known: _Known) -> tuple[Tensor, ...]:
+        first_layers = share.addmm_(state.to(share.dtype), self.of_state).float()
+        from_state, policy, predictor, review, *slopes = first_layers.split(self.sizes, 1)
+        cognition = known.cognition_bias.addmm(policy.relu(), self.to_cognition).softmax(-1)
+        predictor = predictor.addmm(cognition, self.of_cognition).relu_().mul_(known.dropout)
+        guess = known.guess_bias.addmm(predictor, self.to_guess).sigmoid_()
+        review = review.addcmul(known.outcome, slopes[0]).addcmul_(guess, slopes[1]).relu_()
+        sensitivity = known.sensitivity_bias.addmm(review, self.to_sensitivity).softmax(-1)
+        learnt = sensitivity.mm(self.after_failure)
+        learnt.lerp_(sensitivity.mm(self.after_pass), known.outcome)
+        state, _ = gru_step(state, from_state, learnt.add_(known.gates))
+        return state, cognition, guess, sensitivity
+
+
+def _with_noise(logits: Tensor) -> Tensor:
+    """Plus Gumbel noise, with which the largest logit is a draw from their softmax."""
+    return logits - logits.new_empty(logits.shape).exponential_().log()
 
 
 class Iekt(NeuralMethod[IektConfig]):

@@ -162,6 +162,5 @@ def perceptron(*sizes: int, dropout: float = 0.0) -> nn.Sequential:
 
 def by_outcome(item: Tensor, answer: Tensor, passed: Tensor) -> Tensor:
     """The interaction projection: [item, answer] after a pass, [answer, item] after a failure."""
-    return torch.where(
-        passed[..., None] == 1, torch.cat([item, answer], -1), torch.cat([answer, item], -1)
-    )
+    after_failure, after_pass = torch.cat([answer, item], -1), torch.cat([item, answer], -1)
+    return after_failure.lerp(after_pass, passed[..., None].to(after_pass.dtype))

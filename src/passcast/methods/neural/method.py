@@ -28,6 +28,8 @@ from passcast.methods.training.weights import load_weights, save_weights
 FEWEST_BATCHES = 16
 """A small course gets smaller batches, so that an epoch has at least this many updates."""
 SCORING_BATCH = 16_384
+WINDOWED_SCORING_BATCH = {"cpu": 2048, "cuda": SCORING_BATCH}
+"""On a CPU, attention is quickest while a batch's scores fit the processor's cache."""
 SEEN = pl.col("seen")
 
 
@@ -131,14 +133,15 @@ class NeuralMethod(Method[ConfigT]):
         return Histories.of(course, self.target, catalogue, self.describe_steps(course), details)
 
     def _logits(self, histories: Histories, queries: pl.DataFrame) -> Tensor:
-        start, most_asked = pl.lit(0), SCORING_BATCH
+        start, most_asked, size = pl.lit(0), SCORING_BATCH, SCORING_BATCH
         if self.network.windowed:
             # Windows overlap by half, so a forecast in a long history reads at least half a one.
             most_asked = half = self.config.window // 2
             start = (SEEN // half - 1).clip(0) * half
+            size = WINDOWED_SCORING_BATCH[self.device.type]
         with torch.inference_mode(), full_precision():
             batcher = Batcher(histories, queries, start, most_asked, self.device)
-            return batcher.answer(self.network, SCORING_BATCH)
+            return batcher.answer(self.network, size)
 
     def _log_loss(self, histories: Histories, outcomes: pl.DataFrame) -> float:
         labels = outcomes["passed"].cast(pl.Float32).to_torch()
