@@ -210,8 +210,8 @@ def other_classes(data):
             plain = pl.col("plain") - pl.col("observed")
             place = pl.col("place").clip(upper_bound=2)
             for (number,), part in rows.group_by(place, maintain_order=True):
-                misses = plain.abs().alias("a"), MISS.abs().alias("b"), plain, MISS
-                figures = part.select(100 * miss.mean() for miss in misses).row(0)
+                misses = plain.abs(), MISS.abs(), plain, MISS
+                figures = [100 * part.select(miss.mean()).item() for miss in misses]
                 held = f"{part.select(HOLDS.mean()).item():.0%} of {part.height}"
                 show(name, label, ("first", "second", "later")[number], *figures, held)
 

@@ -8,8 +8,8 @@ It starts as the mean of the students' own chances, from any model.
 - `rates` puts these together, and adds the luck of the students.
 """
 
-from passcast.level.rates import Level, PassRate, class_level, pass_rates
+from passcast.level.rates import RATES, Level, PassRate, class_level, pass_rates
 from passcast.level.turnout import with_turnout
 from passcast.level.uncertainty import COVERAGE
 
-__all__ = ["COVERAGE", "Level", "PassRate", "class_level", "pass_rates", "with_turnout"]
+__all__ = ["COVERAGE", "RATES", "Level", "PassRate", "class_level", "pass_rates", "with_turnout"]

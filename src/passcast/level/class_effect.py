@@ -4,11 +4,11 @@ A model meets each student as an average one, and learns their ability only from
 If the whole class is weaker, every forecast stays too high for a while, though the class's results
 together show it at once. For a student with n steps behind them, on problem p:
 
-    true log odds = forecast log odds + c unlearned(n) + u_p + v_p
+    true log odds = forecast log odds + c unlearned(n) + u_p + v_p + w_a
 
 c is the class effect, and `unlearned` the share of it that the student's own steps have not yet
-shown. u_p is the model's error on the problem (see `uncertainty`), and v_p is how this class
-differs on that problem alone. The class's earlier results give c and the variance of v_p.
+shown. u_p is the model's error on the problem (see `uncertainty`). v_p is how this class differs on
+that problem alone, and w_a on its assignment. Earlier results give c and the variance of v_p.
 """
 
 from typing import NamedTuple
@@ -21,11 +21,13 @@ from passcast.methods import Model
 from passcast.situation import positions, problems_of
 
 CLASS_VARIANCE = 0.4**2
-"""The prior of c. 0.4 in log odds is about 10 points in 100."""
-CLASS_PROBLEM_VARIANCE = 0.25**2
+"""The prior of c."""
+CLASS_PROBLEM_VARIANCE = 0.2**2
 """The prior of v_p, as when one year's lecture comes closer to a problem than another's did."""
-HALF_LEARNED_STEPS = 8
-"""After this many steps, a Rasch model has learned half of an ability whose deviation is 0.8."""
+CLASS_ASSIGNMENT_VARIANCE = 0.2**2
+"""That of w_a, as when an assignment falls in a busy week."""
+HALF_LEARNED_STEPS = 12
+"""When a model has learned half of an ability: `auto`'s precision of 2.5, at about 0.2 a step."""
 MOST_STEPS, MOST_STUDENTS = 60, 400
 """Of a student, and of a group. More would add little to the estimate."""
 LEAST_INFORMATION = 0.02
@@ -57,12 +59,11 @@ def class_effects(
     rows = of_class.join(errors, on="problem").join(
         of_takers, on="problem", how="left", suffix="_of_takers"
     )
-    model_error = pl.col("own") + pl.col("shared")
+    against_model = rows.with_columns(noise=pl.col("noise") + pl.col("own"))
     against_takers = rows.with_columns(
         miss=pl.col("miss") - pl.col("miss_of_takers").fill_null(0),
-        noise=pl.col("noise") + pl.coalesce("noise_of_takers", model_error),
+        noise=pl.col("noise") + pl.coalesce("noise_of_takers", "own"),
     )
-    against_model = rows.with_columns(noise=pl.col("noise") + model_error)
     return _estimate(against_takers), _estimate(against_model)
 
 
@@ -77,14 +78,17 @@ def _sample(students: list[str]) -> list[str]:
 
 
 def _earlier_steps(course: Course, students: list[str], problems: list[str]) -> pl.DataFrame:
-    """Queries for the students' first attempts before they began the problems' assignments."""
+    """Queries for the students' first attempts before they began the problems' assignments.
+
+    Like the forecast that they are to correct, each sees only the steps before its assignment.
+    """
     assignments = [course.assignments[index] for index in positions(course, problems)]
     is_forecast = pl.col("problem").is_in(problems + problems_of(course, assignments))
-    return (
-        course.steps.filter(pl.col("student").is_in(students), pl.col("step") < MOST_STEPS)
-        .filter(~is_forecast.cum_max().over("student"), ~pl.col("revisit"))
-        .select("student", "problem", "passed", test=pl.lit(None, pl.String), seen="step")
-    )
+    earlier = course.steps.filter(
+        pl.col("student").is_in(students), pl.col("step") < MOST_STEPS
+    ).filter(~is_forecast.cum_max().over("student"))
+    wholes = course.outcomes("first", "assignment").filter(pl.col("test").is_null())
+    return wholes.join(earlier, on=["student", "step"], how="semi", maintain_order="left")
 
 
 def _misses(model: Model, replayed: pl.DataFrame, students: list[str]) -> pl.DataFrame:
@@ -103,12 +107,18 @@ def _misses(model: Model, replayed: pl.DataFrame, students: list[str]) -> pl.Dat
 
 
 def _estimate(rows: pl.DataFrame) -> ClassEffect:
-    """A regression of `miss` on `unlearned`: with the prior of v_p, and again with its estimate."""
-    miss, noise, share = rows["miss"], rows["noise"], rows["unlearned"]
-    problem_variance = CLASS_PROBLEM_VARIANCE
-    for _ in range(2):
-        weight = share / (noise + problem_variance)
-        variance = 1 / (float((weight * share).sum()) + 1 / CLASS_VARIANCE)
-        mean = variance * float((weight * miss).sum())
-        problem_variance = true_variance(miss - mean * share, noise, CLASS_PROBLEM_VARIANCE)
-    return ClassEffect(mean, variance, problem_variance)
+    """A regression of `miss` on `unlearned`, in which each assignment is one observation."""
+    miss, share = pl.col("miss"), pl.col("unlearned")
+    precision = 1 / (pl.col("noise") + CLASS_PROBLEM_VARIANCE)
+    assignments = rows.group_by(pl.coalesce("assignment", "problem"), maintain_order=True).agg(
+        miss=miss.dot(precision) / precision.sum(),
+        unlearned=share.dot(precision) / precision.sum(),
+        noise=1 / precision.sum() + pl.mean("shared") + CLASS_ASSIGNMENT_VARIANCE,
+    )
+    weight = share / pl.col("noise")
+    variance = 1 / (assignments.select(weight.dot(share)).item() + 1 / CLASS_VARIANCE)
+    mean = variance * assignments.select(weight.dot(miss)).item()
+
+    left_over = rows["miss"] - mean * rows["unlearned"]
+    explained = rows["noise"] + rows["shared"] + CLASS_ASSIGNMENT_VARIANCE
+    return ClassEffect(mean, variance, true_variance(left_over, explained, CLASS_PROBLEM_VARIANCE))

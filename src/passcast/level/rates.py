@@ -9,17 +9,18 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.errors import UserError
-from passcast.level.class_effect import class_effects, unlearned
+from passcast.level.class_effect import CLASS_ASSIGNMENT_VARIANCE, class_effects, unlearned
 from passcast.level.turnout import with_turnout
 from passcast.level.uncertainty import STANDARD_MARGIN, level_errors
 from passcast.methods import Model
 from passcast.methods.queries import upcoming
 from passcast.situation import situation_of
 
-STUDENT_VARIANCE = 0.7**2
+STUDENT_VARIANCE = 1.0
 """Of what a student's forecasts miss on all problems alike, in log odds. It makes their outcomes
 go together, so that five problems each are not five times the evidence."""
 CHANCE_RANGE = (0.001, 0.999)
+RATES = pl.Schema({"problem": pl.String, **dict.fromkeys(["pass_rate", "low", "high"], pl.Float64)})
 
 
 class PassRate(NamedTuple):
@@ -31,7 +32,7 @@ class PassRate(NamedTuple):
 @dataclass(frozen=True)
 class Level:
     problems: pl.DataFrame
-    """problem, and the fields of its `PassRate`."""
+    """The `RATES`: each problem with its `PassRate`."""
     overall: PassRate
     """Over the first submissions to all the problems."""
     shift: float
@@ -74,12 +75,12 @@ def class_level(model: Model, course: Course, students: list[str], chances: pl.D
         .join(effects, on="is_new", maintain_order="left")
         .with_columns(shifted=odds / (1 + odds), unlearned=unlearned(model))
     )
-    by_problem = rows.partition_by("problem", maintain_order=True)
-    rates = pl.DataFrame([_pass_rate(part) for part in by_problem])
+    by_problem = rows.group_by("problem", maintain_order=True)
+    rates = [(problem, *_pass_rate(part)) for (problem,), part in by_problem]
     overall = _pass_rate(rows)
     unshifted = np.average(rows["probability"], weights=rows["turnout"])
-    table = rates.select(pl.Series("problem", problems), pl.all())
-    return Level(table, overall, float(overall.pass_rate - unshifted))
+    shift = float(overall.pass_rate - unshifted)
+    return Level(pl.DataFrame(rates, RATES, orient="row"), overall, shift)
 
 
 def _pass_rate(rows: pl.DataFrame) -> PassRate:
@@ -105,6 +106,7 @@ def _pass_rate(rows: pl.DataFrame) -> PassRate:
         + STUDENT_VARIANCE * float(by_student["pairs"].sum())
         + common_to("problem", pl.col("own") + pl.col("problem_variance"))
         + common_to("is_new", pl.col("shared"))
+        + CLASS_ASSIGNMENT_VARIANCE * float(rows["slope"].sum()) ** 2
         + common_to("is_new", pl.col("variance") * pl.col("unlearned") ** 2)
     )
     # A range of the angle arcsin(sqrt(rate)) is lopsided as rates are, and can reach 0 and 1.

@@ -12,9 +12,11 @@ COVERAGE = 0.8
 STANDARD_MARGIN = float(ndtri((1 + COVERAGE) / 2))
 """Half the width of such a range, in standard deviations."""
 
-NEW_PROBLEM_VARIANCE = 0.7**2
-"""The prior for a problem that nobody has tried. 0.7 in log odds is about 17 points in 100."""
-NEW_ASSIGNMENT_VARIANCE = 0.3**2
+# The variances here and in `class_effect` are in log odds, where 0.4 is about 10 points in 100.
+# They are round judgements, of which some were revised after the first measurements of coverage.
+NEW_PROBLEM_VARIANCE = 0.6**2
+"""The prior for a problem that nobody has tried."""
+NEW_ASSIGNMENT_VARIANCE = 0.4**2
 """What the problems of an assignment share, on top of that, while nobody has tried any of them."""
 PRIOR_PROBLEMS = 4
 """A prior variance counts as much as this many problems of the course's own."""
@@ -23,7 +25,7 @@ ASSUMED_INFORMATION = 6.0
 
 
 def level_errors(model: Model, course: Course) -> pl.DataFrame:
-    """For each of the course's problems: whether it `is_new` to the model, and two variances.
+    """For each problem and its assignment: whether it `is_new` to the model, and two variances.
 
     The error in a problem's log odds is the sum of its `own` and of one that is `shared` by all
     new problems. With V the variance of the model's misses on n problems, had they been new:
@@ -45,6 +47,7 @@ def level_errors(model: Model, course: Course) -> pl.DataFrame:
         .join(fitted, on="problem", how="left", maintain_order="left")
         .select(
             "problem",
+            "assignment",
             is_new=is_new,
             own=1 / (pl.col("information").fill_null(0) + 1 / of_misses),
             shared=is_new * shared,

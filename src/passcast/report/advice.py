@@ -78,6 +78,10 @@ def _on_the_pass_rate(backtests: list[Backtest], own_miss: int | None) -> Advice
     on_one_problem = round(100 * max(backtest.problem_miss or 0 for backtest in backtests))
     if on_one_problem > worst:
         evidence += f", but on a single problem typically by {on_one_problem}"
+    if ranges := sum(backtest.ranges for backtest in backtests):
+        held = sum(backtest.ranges_held for backtest in backtests)
+        tally = f"{held} of {counted(ranges, 'time')}"
+        evidence += f". A problem's pass rate fell in its likely range {tally}"
     # A single hit on a new assignment may be luck, since each has a difficulty of its own.
     is_proven = len(misses) >= 1 + any(backtest.kind == "new" for backtest in backtests)
     if not is_proven:

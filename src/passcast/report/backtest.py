@@ -18,9 +18,10 @@ import numpy as np
 import polars as pl
 
 from passcast.course import Course
+from passcast.level import class_level
 from passcast.progress import log
 from passcast.report.forecasts import first_outcomes, untried_queries
-from passcast.report.models import KEY, ModelSource
+from passcast.report.models import IS_WHOLE, KEY, Models, ModelSource
 from passcast.report.scores import Backtest, Familiarity, score_rounds
 from passcast.situation import Situation, latest_problems, positions, problems_of, rewind
 from passcast.terms import Target, counted
@@ -50,12 +51,17 @@ def takers(course: Course, problems: list[str]) -> dict[str, int]:
 
 
 def backtests(
-    situation: Situation, source: ModelSource, forecasts: pl.DataFrame, target: Target, seed: int
+    situation: Situation,
+    source: ModelSource,
+    models: Models | None,
+    forecasts: pl.DataFrame,
+    target: Target,
+    seed: int,
 ) -> list[Backtest]:
     """One for each kind of problem in the report.
 
-    Looking back, the report's own `forecasts` are the first round. `target` is the chance by
-    which each backtest is summed up.
+    Looking back, the report's own `forecasts`, by its `models`, are the first round. `target` is
+    the chance by which each backtest is summed up.
     """
     before = situation.before
     problems_by_kind: dict[Familiarity, list[str]] = {}
@@ -67,8 +73,8 @@ def backtests(
         fair_source = _without_known_answers(source, situation.course, kind)
         rounds = _among_takers(before, problems, seed) if kind == "seen" else _on_the_past(before)
         own = []
-        if situation.looking_back and fair_source is source:
-            own = [_own_round(situation, forecasts, problems)]
+        if situation.looking_back and fair_source is source and models:
+            own = [_own_round(situation, models, forecasts, problems)]
         others = (_forecast_round(each, before, situation.gap, fair_source) for each in rounds)
         useful = (rows for rows in chain(own, others) if rows.height)  # each costs a fit when drawn
         scored = list(islice(useful, 1 if before.steps.height > LARGE_COURSE_STEPS else ROUNDS))
@@ -90,7 +96,7 @@ def _among_takers(course: Course, problems: list[str], seed: int) -> Iterator[Ro
     """Each round treats another part of those who tried the problems as yet to begin."""
     students = np.random.default_rng(seed).permutation(_who_tried(course, problems)).tolist()
     for index in range(ROUNDS):
-        yield Round("Earlier takers", students[index::ROUNDS], problems)
+        yield Round("Those who have tried them", students[index::ROUNDS], problems)
 
 
 def _on_the_past(course: Course) -> Iterator[Round]:
@@ -134,7 +140,8 @@ def _forecast_round(asked: Round, course: Course, gap: int, source: ModelSource)
         outcomes, on=KEY, nulls_equal=True, maintain_order="left"
     )
     theirs = past.of_students(asked.students) if is_large_judge else past  # far less to read
-    return _with_item_mean(models.forecast(theirs, queries), past, label)
+    rows = _with_level(models.forecast(theirs, queries), models, theirs, asked.students)
+    return _with_item_mean(rows, past, label)
 
 
 def _taken_later(course: Course, past: Course, problems: list[str]) -> list[str]:
@@ -144,7 +151,9 @@ def _taken_later(course: Course, past: Course, problems: list[str]) -> list[str]
     return common["problem"].tail(FURTHER_PROBLEMS).to_list()
 
 
-def _own_round(situation: Situation, forecasts: pl.DataFrame, problems: list[str]) -> pl.DataFrame:
+def _own_round(
+    situation: Situation, models: Models, forecasts: pl.DataFrame, problems: list[str]
+) -> pl.DataFrame:
     """The report's own forecasts beside their outcomes, which are known when it looks back."""
     rows = (
         untried_queries(situation.before, situation.students, problems)
@@ -157,7 +166,21 @@ def _own_round(situation: Situation, forecasts: pl.DataFrame, problems: list[str
         .join(forecasts.drop("passed", "code"), on=KEY, nulls_equal=True, maintain_order="left")
         .drop_nulls("probability")
     )
+    rows = _with_level(rows, models, situation.before, situation.students)
     return _with_item_mean(rows, situation.before, situation.assignment or "These problems")
+
+
+def _with_level(
+    rows: pl.DataFrame, models: Models, past: Course, students: list[str]
+) -> pl.DataFrame:
+    """Adds each problem's `pass_rate`, `low` and `high`, and the range of the whole round."""
+    if rows.is_empty():
+        return rows
+    made = rows.filter(IS_WHOLE).with_columns(turnout=1.0)
+    level = class_level(models.first, past, students, made)
+    return rows.join(level.problems, on="problem", maintain_order="left").with_columns(
+        round_low=level.overall.low, round_high=level.overall.high
+    )
 
 
 def _with_item_mean(rows: pl.DataFrame, past: Course, label: str) -> pl.DataFrame:

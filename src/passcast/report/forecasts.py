@@ -4,6 +4,7 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.errors import UserError
+from passcast.level import RATES, Level, class_level, with_turnout
 from passcast.methods.interface import PROGRAMS
 from passcast.methods.queries import every_pair, upcoming
 from passcast.report.models import IS_WHOLE, KEY, Models, ModelSource
@@ -15,6 +16,7 @@ MOST_PROGRAMS = 2000
 NEW_PROBLEM = ""
 """An id that no course has."""
 FORECAST_COLUMNS = pl.Schema({"probability": pl.Float64(), "solving": pl.Float64(), **PROGRAMS})
+CHANCES = ("probability", "solving")
 
 
 def forecast_class(
@@ -82,27 +84,71 @@ def first_outcomes(course: Course, problems: list[str]) -> pl.DataFrame:
     return outcomes.join(solved, on=["student", "step"]).select(*KEY, "passed", "solved")
 
 
-def class_means(forecasts: pl.DataFrame) -> pl.DataFrame:
-    """The class's mean `probability` and `solving` on each problem and test.
+def level_of_forecasts(
+    situation: Situation, models: Models | None, forecasts: pl.DataFrame
+) -> Level | None:
+    """The level of the first submissions to come; looking back, of those that were made."""
+    before, students = situation.before, situation.students
+    chances = forecasts.filter(IS_WHOLE).drop_nulls("probability")
+    if models is None or chances.is_empty():
+        return None
+    start, stop = before.spans(chances["student"])
+    chances = chances.with_columns(seen=stop - start)
+    if not situation.looking_back:
+        return class_level(models.first, before, students, with_turnout(chances, before, students))
+    made = chances.drop_nulls("passed").with_columns(turnout=1.0)
+    return class_level(models.first, before, students, made) if made.height else None
 
-    Once some have `begun`, `observed` is their pass rate, and `solved` the share who solved it.
-    Looking back, the chances are theirs too.
+
+def class_means(situation: Situation, forecasts: pl.DataFrame, level: Level | None) -> pl.DataFrame:
+    """The class's `probability` and `solving` on each problem and test.
+
+    On a whole problem, `probability` is the level's pass rate, and `low` and `high` are its range.
+    The other figures are means of the students' chances, whose failures are scaled to agree.
+    Once some have `begun`, `observed` is their pass rate, and `solved` the share who solved it
+    before they moved on or, while the work is under way, so far. The others are `left`.
     """
     begun = pl.col("passed").is_not_null()
-    chances = (pl.col(column) for column in ("probability", "solving"))
-    return forecasts.group_by("problem", "test", maintain_order=True).agg(
+    chances = map(pl.col, CHANCES)
+    if not situation.looking_back:
+        work = situation.course.steps.filter(pl.col("problem").is_in(situation.problems))
+        so_far = work.group_by("student", "problem").agg(pl.col("solved").any())
+        forecasts = forecasts.update(so_far, on=["student", "problem"])
+    means = forecasts.group_by("problem", "test", maintain_order=True).agg(
         *(pl.coalesce(chance.filter(begun).mean(), chance.mean()) for chance in chances),
         observed=pl.col("passed").mean(),
         solved=pl.col("solved").mean(),
         begun=begun.sum(),
+        left=(~begun).sum(),
+    )
+    rates = level.problems if level else pl.DataFrame(schema=RATES)
+    mean_failure = 1 - pl.col("probability").filter(IS_WHOLE).first().over("problem")
+    scale = ((1 - pl.col("pass_rate")) / mean_failure.clip(1e-9)).fill_null(1)
+    return (
+        means.join(rates, on="problem", how="left", maintain_order="left")
+        .with_columns(
+            *((1 - (1 - pl.col(name)) * scale).clip(0).alias(name) for name in CHANCES),
+            pl.when(IS_WHOLE).then(pl.col("low", "high")),
+        )
+        .drop("pass_rate")
     )
 
 
-def overall_means(means: pl.DataFrame, looking_back: bool) -> dict[str, float | None]:
-    """The four rates of `class_means`, over all problems or all first submissions."""
-    weight = pl.col("begun") if looking_back else pl.lit(1)
-    weighted = (
-        ((column * weight).sum() / (column.is_not_null() * weight).sum()).fill_nan(None)
-        for column in map(pl.col, ("probability", "solving", "observed", "solved"))
-    )
-    return means.filter(IS_WHOLE).select(weighted).row(0, named=True)
+def overall_means(
+    means: pl.DataFrame, level: Level | None, looking_back: bool
+) -> dict[str, float | None]:
+    """The rates of `class_means` over all first submissions, with the range of the pass rate."""
+    wholes = means.filter(IS_WHOLE)
+
+    def mean(name: str, weight: pl.Expr) -> pl.Expr:
+        column = pl.col(name)
+        return ((column * weight).sum() / (column.is_not_null() * weight).sum()).fill_nan(None)
+
+    begun = pl.col("begun")
+    overall = wholes.select(
+        mean("solving", begun if looking_back else pl.col("left")),
+        mean("observed", begun),
+        mean("solved", begun),
+    ).row(0, named=True)
+    probability, low, high = level.overall if level else (None, None, None)
+    return overall | {"probability": probability, "low": low, "high": high}

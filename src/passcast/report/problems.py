@@ -17,19 +17,27 @@ LONGEST_CELL = 32_000
 def examined_problems(situation: Situation) -> pl.DataFrame:
     """The report's own problems, which are `coming`, then the most tried of the others.
 
-    The further columns are title, statement, language and takers (as the forecasts knew them).
+    The further columns are title, statement, language, takers (as the forecasts knew them) and
+    earlier_takers (those of them who are not in the class).
     """
     course = situation.course
     tries = course.steps.filter(~pl.col("problem").is_in(situation.problems))["problem"]
     most_tried = tries.value_counts().sort("count", "problem", descending=True).head(MOST_OTHERS)
     others = course.problems.join(most_tried, on="problem", how="semi", maintain_order="left")
     counts = takers(situation.before, [*situation.problems, *others["problem"]])
+    classmates = situation.before.steps.filter(pl.col("student").is_in(situation.students))
+    begun = classmates.group_by("problem").agg(begun=pl.n_unique("student"))
     about = course.problems.select("problem", "statement", "language")
     return (
         pl.DataFrame({"problem": counts.keys(), "takers": counts.values()})
         .join(titles(course), on="problem", maintain_order="left")
         .join(about, on="problem", maintain_order="left")
-        .with_columns(coming=pl.col("problem").is_in(situation.problems))
+        .join(begun, on="problem", how="left", maintain_order="left")
+        .with_columns(
+            coming=pl.col("problem").is_in(situation.problems),
+            earlier_takers=pl.col("takers") - pl.col("begun").fill_null(0),
+        )
+        .drop("begun")
     )
 
 

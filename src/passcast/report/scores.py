@@ -47,7 +47,12 @@ class Backtest:
     measures: dict[str, Measure] = field(default_factory=dict)
     """Under `first`, `solved` and `tests`; empty where there was no past to forecast."""
     pass_rates: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """For each `label` of a round: the `forecast` and `observed` rates, over so many `rows`."""
+    """For each `label` of a round: the `forecast` and `observed` rates, over so many `rows`.
+    `low` and `high` are the forecast's range, unless several rounds share the label."""
+    ranges: int = 0
+    """How many ranges the rounds gave for a single problem's pass rate."""
+    ranges_held: int = 0
+    """How many of those held the real rate."""
     problem_miss: float | None = None
     """How far a single problem's pass rate lay from its forecast, on average."""
     top_failed: float | None = None
@@ -84,7 +89,8 @@ def score_rounds(
     """Each round is a table of forecasts beside their outcomes, as `backtest.py` makes them.
 
     `probability` forecasts `passed`, and `solving` forecasts `solved`. The item mean's forecasts
-    of the same are `baseline_probability` and `baseline_solving`.
+    of the same are `baseline_probability` and `baseline_solving`. The class's `pass_rate` on the
+    row's problem has the range `low` to `high`, and on all of them `round_low` to `round_high`.
     """
     if not rounds:
         return Backtest(kind, problems, refitted)
@@ -99,6 +105,9 @@ def score_rounds(
     top_failed, rest_failed = _failure_rates(tables[target])
     by_problem = _pass_rates(wholes, "label", "problem")
     miss = (pl.col("forecast") - pl.col("observed")).abs()
+    held = wholes.group_by("fold", "problem").agg(
+        pl.mean("passed").is_between(pl.first("low"), pl.first("high"))
+    )["passed"]
     return Backtest(
         kind=kind,
         problems=problems,
@@ -106,6 +115,8 @@ def score_rounds(
         conclusion=_conclusion(measures[target]),
         measures=measures,
         pass_rates=_pass_rates(wholes, "label"),
+        ranges=held.len(),
+        ranges_held=int(held.sum()),
         problem_miss=by_problem.select(miss.dot("rows") / pl.sum("rows")).item(),
         top_failed=top_failed,
         rest_failed=rest_failed,
@@ -136,8 +147,13 @@ def _measure(rows: pl.DataFrame) -> Measure:
 
 
 def _pass_rates(wholes: pl.DataFrame, *key: str) -> pl.DataFrame:
+    of_one_round = pl.when(pl.n_unique("fold") == 1)
     return wholes.group_by(key, maintain_order=True).agg(
-        forecast=pl.mean("probability"), observed=pl.mean("passed"), rows=pl.len()
+        forecast=pl.mean("pass_rate"),
+        observed=pl.mean("passed"),
+        rows=pl.len(),
+        low=of_one_round.then(pl.first("round_low")),
+        high=of_one_round.then(pl.first("round_high")),
     )
 
 

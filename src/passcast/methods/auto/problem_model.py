@@ -46,10 +46,14 @@ class ProblemModel:
     ) -> "ProblemModel":
         """`outcomes` is example by target. Overwrites the features with their standardised form."""
         log_odds, scaler = _rasch_log_odds(names, features), Scaler.fit(features)
+        # Log odds have a scale of their own. Where they hardly vary, as among a few like problems,
+        # stretching them would let chance undo the forecast for a problem that is unlike those.
+        is_rasch = np.isin(names, RASCH)
+        scaler.scale[is_rasch] = scaler.scale[is_rasch].clip(max=1)
         scaler.standardise(features)
         failed_first = 1 - outcomes[:, PASSED]  # only these examples show who recovers
         weights = np.column_stack([weight, weight * failed_first])
-        penalty = np.where(np.isin(names, RASCH), config.rasch_penalty, config.feature_penalty)
+        penalty = np.where(is_rasch, config.rasch_penalty, config.feature_penalty)
         ridges = [
             fit_ridge(features, log_odds[:, head], outcomes[:, head], weights[:, head], penalty)
             for head in HEADS
