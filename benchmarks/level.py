@@ -22,6 +22,8 @@ from passcast.simulation import with_stand_in_solutions
 from passcast.situation import problems_of, rewind
 
 SEEDS = 5
+WHOLE_PROBLEMS_ONLY = {"simulation_weight": 0}
+"""Simulated attempts take time, and bear only on single tests."""
 CLASS_COURSES = ("codeworkout", "cpack", "codeworkout-fall")
 MISS = pl.col("pass_rate") - pl.col("observed")
 HOLDS = pl.col("observed").is_between("low", "high")
@@ -44,7 +46,7 @@ def read(folder):
 
 
 def fit(course):
-    return passcast.fit(course, settings=LIGHT_SETTINGS, grade=False)
+    return passcast.fit(course, settings=LIGHT_SETTINGS | WHOLE_PROBLEMS_ONLY, grade=False)
 
 
 def shuffled(course, seed):
@@ -63,14 +65,15 @@ def new_problems(data):
             ("the other problems' mean", "item-mean", "problem"),
             ("`auto`, with the problem known", "auto", "student"),
         ):
+            settings = WHOLE_PROBLEMS_ONLY if method == "auto" else {}
             rows = pl.concat(
-                held_out_forecasts(course, method, Protocol(split=split, seed=seed))
+                held_out_forecasts(course, method, Protocol(split=split, seed=seed), settings)
                 .filter(pl.col("test").is_null())
                 .with_columns(seed=seed)
                 for seed in range(SEEDS if split == "problem" else 1)
             )
             miss = (pl.mean("probability") - pl.mean("passed")).abs()
-            by_fold = rows.group_by("seed", "fold", "problem").agg(miss=miss, rows=pl.len())
+            by_fold = rows.group_by("seed", "fold", "problem").agg(miss=miss)
             misses = by_fold.group_by("problem").agg(pl.mean("miss"))
             parts = misses, misses.filter(is_design), misses.filter(~is_design)
             pooled = rows.group_by("problem").agg(miss=miss)["miss"]

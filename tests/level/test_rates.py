@@ -48,14 +48,13 @@ def observed(rows):
     return rows.filter(IN_LAST_LAB).group_by("problem").agg(observed=pl.mean("score"))
 
 
-@pytest.mark.parametrize(
-    ("students", "spread", "is_known"), [(60, 0.4, False), (60, 1.0, False), (10, 0.7, True)]
-)
-def test_the_ranges_hold_about_four_times_in_five(students, spread, is_known):
+@pytest.mark.parametrize(("students", "is_known"), [(60, False), (10, True)])
+def test_the_ranges_hold_about_four_times_in_five(students, is_known):
     held = []
     for seed in range(20):
         random = np.random.default_rng(seed)
-        easiness = random.normal(0.3, spread, LABS * SIZE)
+        of_labs = random.normal(0.3, 0.4, LABS).repeat(SIZE)
+        easiness = random.normal(of_labs, random.uniform(0.3, 1))
         rows = work("now", students, easiness, random, strength=random.normal(0, 0.4))
         past = course_of(rows.filter(~IN_LAST_LAB))
         model = fit(course_of(work("then", 40, easiness, random)) if is_known else past, "irt")
@@ -148,6 +147,16 @@ def test_a_saved_model_remembers_how_well_it_knows_each_problem(tmp_path):
     many, three, none = errors[[0, 8, 9]].to_dicts()
     assert many["own"] < three["own"] < none["own"]
     assert [row["is_new"] for row in (many, three, none)] == [False, False, True]
+
+
+def test_a_course_whose_problems_differ_more_gets_wider_ranges():
+    def width(spread):
+        easiness = np.tile([spread, -spread, -spread, spread], LABS)
+        past = course_of(work("now", 80, easiness, np.random.default_rng(0)).filter(~IN_LAST_LAB))
+        rates = pass_rates(auto(past), past, LAST_LAB)
+        return (rates["high"] - rates["low"]).mean()
+
+    assert width(1.5) > 1.4 * width(0)
 
 
 def test_mistakes_of_the_caller_are_named():
