@@ -69,7 +69,12 @@ def test_the_backtest_is_in_the_reports_situation_and_never_sees_its_answers(
     course = replace(course.where(~(is_current & IN_LAST_LAB)), students=cohorts)
     (backtest,) = quick(course).backtests
     assert backtest.kind == ("seen" if earlier_cohort else "new")
-    rounds = [(saw, queries) for saw, queries in refits if saw.steps.height < course.steps.height]
+    scored = "p8" if earlier_cohort else "p4"  # earlier problems are replayed, for the level
+    rounds = [
+        (saw, queries)
+        for saw, queries in refits
+        if saw.steps.height < course.steps.height and scored in queries["problem"]
+    ]
     assert len(rounds) == 2 * (3 if earlier_cohort else 1)  # for each of the two chances
     for saw, queries in rounds:
         assert saw.steps.join(queries, on=["student", "problem"]).is_empty()
@@ -168,6 +173,8 @@ def test_the_pages_own_miss_is_told_beside_its_forecast():
     course = classroom(students=20)
     hopeful = fixed_model(dict.fromkeys(course.problems["problem"], 0.99))
     made = report(course, hopeful, assignment="lab2")
-    miss = round(100 * (0.99 - course.steps.filter(IN_LAST_LAB)["passed"].mean()))
+    observed = course.steps.filter(IN_LAST_LAB)["passed"].mean()
+    miss = round(100 * made.level.overall.pass_rate) - round(100 * observed)
+    assert miss > 30
     overview = made.html().partition('data-view="students"')[0]
     assert f"It missed by up to {miss} points" in overview

@@ -93,13 +93,15 @@ def _earlier_steps(course: Course, students: list[str], problems: list[str]) -> 
 
 def _misses(model: Model, replayed: pl.DataFrame, students: list[str]) -> pl.DataFrame:
     """For each problem: the students' `miss` in log odds, its `noise`, and their `unlearned`."""
-    chance = pl.col("probability")
-    information = (chance * (1 - chance)).clip(LEAST_INFORMATION)
+    surprise = pl.col("passed") - pl.col("probability")
+    # One Newton step, with the slope taken half way so that it holds for a large miss too.
+    half_way = pl.col("probability") + surprise.mean() / 2
+    information = (half_way * (1 - half_way)).clip(LEAST_INFORMATION)
     return (
         replayed.filter(pl.col("student").is_in(students))
         .group_by("problem", maintain_order=True)
         .agg(
-            miss=(pl.col("passed") - chance).sum() / information.sum(),
+            miss=surprise.sum() / information.sum(),
             noise=1 / information.sum(),
             unlearned=(unlearned(model) * information).sum() / information.sum(),
         )

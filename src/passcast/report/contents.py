@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from passcast.level import Level
 from passcast.report.advice import Advice
 from passcast.report.bug_cards import Bugs
 from passcast.report.mastery import ClassMastery
@@ -69,6 +70,8 @@ class Contents:
     """See `problems.examined_problems`."""
     items: pl.DataFrame
     """The report's problems and tests: `forecasts.class_means`, with the tests' values."""
+    level: Level | None
+    """The class's pass rates with their ranges; None where nothing is forecast."""
     forecasts: pl.DataFrame
     """See `forecasts.forecast_class`."""
     bugs: Bugs

@@ -90,14 +90,14 @@ def _lookups(report: Contents) -> dict[str, Any]:
 def _tables(report: Contents) -> dict[str, Any]:
     """The rows that the written views show, each in its order."""
     concepts = report.mastery.concepts
-    problems = report.problems.select("problem", "title", "takers")
+    problems = report.problems.select("problem", "title", "takers", "earlier_takers")
     items = report.items.join(problems, on="problem", maintain_order="left")
     hardest_first = pl.col("observed" if report.heading.looking_back else "probability")
     worst_first = [~pl.col("broken"), pl.col("advice") != "mend", pl.col("advice") != "delete"]
     twins = report.audit.select("problem", same_as="test", twin_label="label")
     audit = report.audit.join(twins, on=["problem", "same_as"], how="left", maintain_order="left")
     return {
-        "overall": overall_means(report.items, report.heading.looking_back),
+        "overall": overall_means(report.items, report.level, report.heading.looking_back),
         "shortlist": _shortlist(report.students),
         "wholes": items.filter(IS_WHOLE),
         "hardest": items.filter(~IS_WHOLE, hardest_first.is_not_null()).sort(

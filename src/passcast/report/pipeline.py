@@ -11,6 +11,7 @@ from passcast import insights
 from passcast.course import Course
 from passcast.errors import UserError
 from passcast.grading import regrade
+from passcast.level import Level
 from passcast.methods import Model
 from passcast.progress import log
 from passcast.report import students
@@ -22,6 +23,7 @@ from passcast.report.forecasts import (
     class_means,
     forecast_class,
     forecast_new_problem,
+    level_of_forecasts,
     overall_means,
 )
 from passcast.report.mastery import class_mastery
@@ -78,14 +80,15 @@ def report(
     log.info("Forecasting from %s", counted(situation.before.attempts.height, "earlier submission"))
     source = _model_source(situation, model, seed)
     models, forecasts = forecast_class(situation, source, with_code=not shareable)
-    means = class_means(forecasts)
+    level = level_of_forecasts(situation, models, forecasts)
+    means = class_means(situation, forecasts, level)
     warning = warn(outlook) if rank_by == "behind" else None
     if warning and not warning.informed:
         warning, rank_by = None, target
 
     # Check and explain. Neither needs the other, so they run side by side, each on one core.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
-        checking = beside.submit(backtests, situation, source, forecasts, target, seed)
+        checking = beside.submit(backtests, situation, source, models, forecasts, target, seed)
         log.info("Gathering mastery, bugs and the test audit")
         listed = students.class_table(situation, forecasts)
         # Mastery and the list's two chances must know the last assignment too.
@@ -109,7 +112,8 @@ def report(
         simulations = of_untried_problems(situation.course, of_class, bugs, new_tests.findings)
     backtested = checking.result()
     has_tests = means.drop_nulls(["test", "probability"]).height > 0
-    advice = what_to_rely_on(warning, backtested, target, _own_miss(situation, means), has_tests)
+    own_miss = _own_miss(situation, means, level)
+    advice = what_to_rely_on(warning, backtested, target, own_miss, has_tests)
     further_notes = [*graded.notes, *(warning.notes if warning else ())]
     carded = [row for card in bugs.cards for row in card.submissions]
 
@@ -133,6 +137,7 @@ def report(
         backtests=backtested,
         problems=examined,
         items=with_test_values(means, situation.course),
+        level=level,
         forecasts=forecasts,
         bugs=bugs,
         simulated=simulations,
@@ -155,9 +160,9 @@ def _model_source(situation: Situation, model: Model | None, seed: int) -> Model
     return source.without_given() if knows_them else source
 
 
-def _own_miss(situation: Situation, means: pl.DataFrame) -> int | None:
+def _own_miss(situation: Situation, means: pl.DataFrame, level: Level | None) -> int | None:
     """By how many points in 100 the report's own pass rate missed; known only looking back."""
-    overall = overall_means(means, situation.looking_back)
+    overall = overall_means(means, level, situation.looking_back)
     forecast, observed = overall["probability"], overall["observed"]
     if not situation.looking_back or forecast is None or observed is None:
         return None

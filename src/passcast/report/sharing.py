@@ -40,6 +40,7 @@ def for_sharing(full: Contents) -> Report:
         backtests=full.backtests,
         problems=full.problems,
         items=items,
+        level=full.level,
         forecasts=_with_empty_columns(forecasts, full.forecasts).sort("student", "problem", "test"),
         bugs=_bugs(full.bugs),
         simulated={problem: _names_only(own) for problem, own in full.simulated.items()},
