@@ -184,3 +184,10 @@ def test_nothing_to_forecast_is_explained(course):
     )
     with pytest.raises(UserError, match="no named bugs"):
         passcast.forecast_bugs(bare)
+
+
+@needs_sandbox
+def test_before_any_submission_the_solution_alone_gives_a_forecast(course):
+    table = passcast.forecast_bugs(course.where(pl.lit(False)), ["new"], students=["ann"])
+    assert table["probability"].sum() == pytest.approx(chances.NAMED_SHARE)
+    assert table["overall"].count() == 0

@@ -3,7 +3,9 @@ from dataclasses import replace
 import polars as pl
 import pytest
 from bug_histories import diagnosed, random_class
+from classroom import classroom
 
+from passcast.report import report
 from passcast.report.likely_bugs import likely_bugs
 from passcast.report.sharing import for_sharing
 from passcast.situation import situation_of
@@ -44,3 +46,12 @@ def test_the_copy_for_sharing_has_no_bugs_or_failing_programs(demo_report):
     assert "SECRET" in full.html()
     assert "SECRET" not in shared.html()
     assert shared.forecasts["failing_code"].count() == 0
+
+
+def test_a_course_in_a_language_that_is_not_read_gets_a_report_without_programs():
+    course = classroom(14, problems=4)
+    course = course.where((pl.col("problem") != "p3") | (pl.col("student") >= "010"))
+    foreign = replace(course, problems=course.problems.with_columns(language=pl.lit("haskell")))
+    forecasts = report(foreign, problems=["p3"]).forecasts
+    assert forecasts["probability"].count() > 0
+    assert forecasts["code"].count() == 0

@@ -6,6 +6,7 @@ from passcast.course import Course
 from passcast.errors import UserError
 from passcast.level import RATES, Level, class_level, with_turnout
 from passcast.methods.interface import PROGRAMS
+from passcast.methods.programs.sources import has_programs_to_shelve
 from passcast.methods.queries import every_pair, upcoming
 from passcast.report.models import IS_WHOLE, KEY, Models, ModelSource
 from passcast.situation import Situation
@@ -66,7 +67,10 @@ def _problems_with_code(situation: Situation, source: ModelSource) -> list[str]:
     """Those to forecast code for. A fit here needs earlier programs for the same problem."""
     if source.given:
         return situation.problems
-    with_examples = set(situation.before.steps.drop_nulls("code")["problem"])
+    earlier = situation.before.where(pl.col("problem").is_in(situation.problems))
+    if not has_programs_to_shelve(earlier):
+        return []
+    with_examples = set(earlier.steps.drop_nulls("code")["problem"])
     return [problem for problem in situation.problems if problem in with_examples]
 
 

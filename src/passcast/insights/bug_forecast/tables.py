@@ -64,17 +64,27 @@ def forecast_bugs(
     simulated = simulated_bugs(course, failures, coming)
     chances = class_chances(failures, [*coming, *failures.programs["problem"]], simulated)
     _check_size(queries, chances)
-    failing = (model or fit(course, grade=False)).forecast(course, queries)
-    bugs = personal_chances(chances, failures, failing.with_row_index("query"))
+    queries = _with_chance_of_failing(course, queries, model).with_row_index("query")
+    bugs = personal_chances(chances, failures, queries)
     return likeliest(bugs, "personal", most or bugs.height, ["query"]).select(
         *PAIR,
         "key",
         "heading",
         probability="personal",
         class_probability="chance",
-        overall=pl.col("personal") * (1 - pl.col("probability")),
+        overall=pl.col("personal") * pl.col("fails"),
         made_before=pl.col("made").cast(pl.Int64),
     )
+
+
+def _with_chance_of_failing(
+    course: Course, queries: pl.DataFrame, model: Model | None
+) -> pl.DataFrame:
+    """Adds `fails`, which is null without a model or any submission to fit one to."""
+    if not model and course.steps.is_empty():
+        return queries.with_columns(fails=pl.lit(None, pl.Float64))
+    passing = (model or fit(course, grade=False)).forecast(course, queries)["probability"]
+    return queries.with_columns(fails=1 - passing)
 
 
 def _check_size(queries: pl.DataFrame, chances: pl.DataFrame) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
+from typing import Any
 
 import polars as pl
 from pydantic import BaseModel
@@ -64,8 +65,7 @@ def shelve(course: Course) -> dict[str, list[Shelf]]:
         outcomes[student, step][test] = passed
     found: dict[tuple[str, Language], list[ShelvedProgram]] = defaultdict(list)
     for row in track(steps.iter_rows(named=True), "Shelving programs", steps.height):
-        code = readable(row["code"], row["language"])
-        if code and parses(code, row["language"]) and not _names_its_author(code, row):
+        if code := _shelvable(row):
             tests = dict(sorted(outcomes[row["student"], row["step"]].items()))
             program = ShelvedProgram(
                 code=code, author=row["author"], passed=row["passed"], tests=tests
@@ -75,6 +75,17 @@ def shelve(course: Course) -> dict[str, list[Shelf]]:
     for (problem, language), programs in sorted(found.items(), key=lambda item: -len(item[1])):
         shelves[problem].append(Shelf(language=language, programs=programs))
     return dict(shelves)
+
+
+def has_programs_to_shelve(course: Course) -> bool:
+    """Whether `shelve` would find any. It stops at the first."""
+    return any(map(_shelvable, _first_programs(course).iter_rows(named=True)))
+
+
+def _shelvable(row: dict[str, Any]) -> str | None:
+    code = readable(row["code"], row["language"])
+    is_fit = code and parses(code, row["language"]) and not _names_its_author(code, row)
+    return code if is_fit else None
 
 
 def simulated_shelf(course: Course, problem: str, mistakes: dict[str, int]) -> Shelf | None:

@@ -17,9 +17,10 @@ function programFigure(index, caption) {
 function failureOf(index, place) {
   const student = data.students[index];
   const likely = data.likelyBugs[place];
+  const source = likely?.isSimulated ? "simulated or adapted" : "a guess";
   const program =
     student.failing[place] !== student.programs[place] &&
-    programFigure(student.failing[place], "A program that fails: a guess, not their work");
+    programFigure(student.failing[place], `A program that fails: ${source}, not their work`);
   const bugs = likely && (likely.personal[index] ?? likely.forClass);
   if (!bugs?.length && !program) return null;
   return html(
