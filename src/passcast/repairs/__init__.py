@@ -4,7 +4,9 @@
 - `changes`, `mutations`, `printing`, `donors` and `diff` make edits; `candidates` ranks them.
 - `compiling` gets a program to compile, by its `diagnostics`, with `mends`, `slips` and `hoisting`.
 - `search` looks for the smallest set of edits that passes; `trials` and `judge` run its candidates.
-- `naming`, `descriptions` and `lines` turn that set into bugs, by the catalogue in `mistakes`.
+- `naming` turns that set into `findings`, and `lines` those into bugs, by the catalogue in
+  `mistakes`. Its evidence is the edits (`shapes`, `descriptions`), the code (`signs`), and what the
+  program does (`behaviour`) on kinds of input (`cases`, `arguments`).
 - `repairer` does all this for one problem, and `tables` for a course.
 """
 

@@ -22,8 +22,7 @@ CASE_KIND = "handles one kind of input wrongly"
 """A hint says only this of a case of one problem, whose values may be those of hidden tests."""
 CONSTANT_KIND = "gives the same answer, whatever the input"
 
-_QUOTABLE = re.compile(r"""-?[0-9.]{1,8}|[Tt]rue|[Ff]alse|null|yes|no|""|''|\[\]|\(\)""")
-"""Answers that cannot be anyone's own words, so that a report to share may quote them."""
+_QUOTABLE = re.compile(r"[^`\n]{1,12}")
 _LINE = re.compile(r"\(line (\d+)\)")
 _ITEM = re.compile(r"""\([^()]*\)|"[^"]*"|'[^']*'|[^\s,()\[\]{}]+""")
 _WORD = re.compile(r"(?<![%\\\w])[^\W\d]{3,}")
@@ -103,8 +102,10 @@ class Behaviour:
         return by_output and still_prints and self._distance(new) < self._distance(old)
 
     def has_unexpected_words(self, text: str) -> bool:
+        """Whether the text has a word that is in no expected answer, where those are known."""
         expected = " ".join(filter(None, self.judge.expected.values())).casefold()
-        return any(word not in expected for word in _WORD.findall(text.casefold()))
+        words = _WORD.findall(text.casefold())
+        return bool(expected) and any(word not in expected for word in words)
 
     def _tried(self, failed: set[str]) -> set[str]:
         """The tests and probes of the functions that the failed ones call."""

@@ -1,14 +1,15 @@
 """Cases: kinds of input, such as "the list is empty", and which of them a program gets wrong."""
 
-import ast
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import combinations
 from math import comb
 from typing import NamedTuple, TypeGuard
 
 from passcast.repairs import inputs
+from passcast.repairs.arguments import called_with, typed_numbers
 from passcast.repairs.program import ParsedProgram
 from passcast.repairs.signs import parameters_of
 
@@ -16,7 +17,7 @@ MOST_CASES = 2
 """A program that is wrong in more cases than this has no one case to be told of."""
 MOST_CHANCE = 0.005
 """How likely it may be that so many failures fall in a case by chance."""
-CHANCE_PER_CONDITION = 3
+CHANCE_PER_CONDITION = 3.0
 """Among cases that fit about as well, this factor prefers the one with fewer conditions."""
 LEAST_EXPLAINED = 0.75
 """The share of a program's failures that its cases must hold."""
@@ -24,12 +25,6 @@ WIDEST_CASE = 0.6
 """What holds of more of the inputs than this share is the task itself, and no case of it."""
 MOST_CONSTANTS = 6
 MOST_FLAGS = 3
-MOST_TYPED_NUMBERS = 4
-
-_STRING_OR_TYPE = re.compile(
-    r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|\b(true|false)\b|([{}])"""
-    r"|new \w+\s*(?:\[\s*0?\s*\]\s*)+"
-)
 
 
 class Case(NamedTuple):
@@ -54,19 +49,18 @@ def cases_of(
     """
     names, constants = _parameter_names(accepted), _constants(accepted)
     is_python = bool(accepted) and accepted[0].language == "python"
-    numbers = {} if is_code else _typed_numbers(given)
+    numbers = {} if is_code else typed_numbers(given)
     general: dict[str, set[str]] = defaultdict(set)
     special: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for test, text in given.items():
         function, values = None, numbers.get(test, [])
         if is_code:
-            function, values = _arguments(text, entry, is_python)
+            function, values = called_with(text, entry, is_python)
         for key in _general_cases(text, is_code, values):
             general[key].add(test)
         if values and len(names.get(function, ())) == len(values):
-            for conditions in _conditions(
-                dict(zip(names[function], values, strict=True)), constants
-            ):
+            named = dict(zip(names[function], values, strict=True))
+            for conditions in _conditions(named, constants):
                 special[conditions].add(test)
     cases = [Case(frozenset(tests), key) for key, tests in general.items()]
     cases.sort(key=lambda case: not case.is_empty)
@@ -87,13 +81,7 @@ def failing_cases(cases: Sequence[Case], failed: set[str], tried: set[str]) -> l
         fitting = [case for case in cases if _fits(case.members & tried, left, tried)]
         if not fitting:
             break
-        best = min(
-            fitting,
-            key=lambda case: (
-                _chance(case.members & tried, left, tried)
-                * CHANCE_PER_CONDITION ** len(case.conditions)
-            ),
-        )
+        best = min(fitting, key=partial(_doubt, failed=left, tried=tried))
         found.append(best)
         left, tried = left - best.members, tried - best.members
     return found if len(left) <= (1 - LEAST_EXPLAINED) * len(failed) else []
@@ -106,12 +94,18 @@ def _fits(members: frozenset[str], failed: set[str], tried: set[str]) -> bool:
     return members == failed or _chance(members, failed, tried) <= MOST_CHANCE
 
 
+def _doubt(case: Case, failed: set[str], tried: set[str]) -> float:
+    return _chance(case.members & tried, failed, tried) * CHANCE_PER_CONDITION ** len(
+        case.conditions
+    )
+
+
 def _chance(members: frozenset[str], failed: set[str], tried: set[str]) -> float:
     """That at least as many failures are members, were they spread evenly: Fisher's exact test."""
     others = len(tried) - len(members)
     ways = sum(
         comb(len(members), hits) * comb(others, len(failed) - hits)
-        for hits in range(len(members & failed), len(failed) + 1)
+        for hits in range(len(members & failed), min(len(members), len(failed)) + 1)
     )
     return ways / comb(len(tried), len(failed))
 
@@ -190,13 +184,11 @@ def _of_numbers(numbers: Mapping[str, float], constants: list[object]) -> Iterat
             continue
         if "exactly" in sides:
             yield f"a value is exactly {limit}"
-        if "over" not in sides:
-            yield f"no value is over {limit}"
-        else:
-            yield f"a value is over {limit}"
-            which = "every value" if set(sides) == {"over"} else "only one of the values"
-            if set(sides) == {"over"} or sides.count("over") == 1:
-                yield f"{which} is over {limit}"
+        yield f"{'a' if 'over' in sides else 'no'} value is over {limit}"
+        if set(sides) == {"over"}:
+            yield f"every value is over {limit}"
+        elif sides.count("over") == 1:
+            yield f"only one of the values is over {limit}"
 
 
 def _of_texts(texts: Mapping[str, str], constants: list[object]) -> Iterator[str]:
@@ -213,42 +205,6 @@ def _of_texts(texts: Mapping[str, str], constants: list[object]) -> Iterator[str
 
 def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-def _typed_numbers(given: Mapping[str, str]) -> dict[str, list[object]]:
-    """The numbers of each standard input, if every one holds the same few of them and no more."""
-    words = {test: text.split() for test, text in given.items()}
-    counts = {len(own) for own in words.values()}
-    are_numbers = all(inputs.is_number(word) for own in words.values() for word in own)
-    if len(counts) != 1 or max(counts) > MOST_TYPED_NUMBERS or not are_numbers:
-        return {}
-    return {test: [float(word) for word in own] for test, own in words.items()}
-
-
-def _arguments(text: str, entry: str | None, is_python: bool) -> tuple[str | None, list[object]]:
-    """The function that a test calls, and its arguments. One that is no plain value is None."""
-
-    def in_python(match: re.Match[str]) -> str:
-        string, truth, brace = match.groups()
-        if brace:
-            return "[" if brace == "{" else "]"
-        return string or (truth or "").title() or ("[]" if "[0]" in match[0] else "")
-
-    text = text if is_python else _STRING_OR_TYPE.sub(in_python, text)
-    try:
-        call = ast.parse(f"{entry}({text})" if entry else text.strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None, []
-    if not isinstance(call, ast.Call):
-        return None, []
-    return ast.unparse(call.func).rpartition(".")[2], list(map(_value, call.args))
-
-
-def _value(argument: ast.expr) -> object:
-    try:
-        return ast.literal_eval(argument)
-    except (ValueError, TypeError):
-        return None
 
 
 def _parameter_names(accepted: Iterable[ParsedProgram]) -> dict[str | None, tuple[str, ...]]:
@@ -269,7 +225,5 @@ def _constants(accepted: Sequence[ParsedProgram]) -> list[object]:
         numbers = [int(text) for text in texts if re.fullmatch("[0-9]{1,9}", text)]
         strings = [text[1:-1] for text in texts if re.fullmatch(r"""["']\w{1,20}["']""", text)]
         uses.update(dict.fromkeys([*numbers, *strings], 1))
-    common = uses.most_common()
-    return [value for value, count in common if 2 * count >= len(accepted) and value not in (0, 1)][
-        :MOST_CONSTANTS
-    ]
+    usual = [value for value, count in uses.most_common() if 2 * count >= len(accepted)]
+    return [value for value in usual if value not in (0, 1)][:MOST_CONSTANTS]
