@@ -25,7 +25,7 @@ from passcast.grading.frameworks.python import lent_packages
 from passcast.grading.sandbox.environment import Environment
 from passcast.grading.sandbox.processes import supervisor
 from passcast.grading.sandbox.worker import stop_idle_workers
-from passcast.workers import spread
+from passcast.workers import cores, spread
 
 BASELINE_SECONDS = 30
 JARS = ":".join(
@@ -99,9 +99,7 @@ def baseline(folder, expected, language):
         counts = re.findall(rb"(\d+) (?:passed|tests successful)", run.output)
         return int(counts[-1]) if counts else 0
 
-    return list(
-        spread(passes, expected.select("problem", "student").rows(), threads=os.cpu_count() or 1)
-    )
+    return list(spread(passes, expected.select("problem", "student").rows(), threads=cores()))
 
 
 def benchmark(folder, with_baseline):

@@ -150,3 +150,8 @@ def test_a_mistyped_student_gets_one_answer_from_every_command(cli, tmp_path):
             cli(*command, folder, "--student", student).out for student in ("SIM-005", "sim-005")
         )
         assert typed == listed != ""
+
+
+def test_a_missing_file_is_named_in_plain_words(cli, tmp_path):
+    missing = tmp_path / "graph.csv"
+    assert cli("graph", missing).err == f"error: {missing}: No such file or directory.\n"

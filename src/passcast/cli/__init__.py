@@ -89,5 +89,11 @@ def main(arguments: list[str] | None = None) -> None:
         with shown_on_stderr():
             app(arguments, prog_name="passcast")
     except (UserError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {_in_words(error)}", file=sys.stderr)
         sys.exit(1)
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and not error.filename2:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

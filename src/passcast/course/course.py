@@ -19,6 +19,11 @@ if TYPE_CHECKING:  # NumPy is slow to load, and reading or importing a course do
     Rows = NDArray[np.int64]
 
 
+def passes(all_results_pass: pl.Expr) -> pl.Expr:
+    """Whether a submission passes: by its results, else by its verdict, else by its score."""
+    return pl.coalesce(all_results_pass, pl.col("verdict") == "pass", pl.col("score") == 1)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Course:
     """The validated tables; `make_course` and `read_course` build one.
@@ -63,30 +68,23 @@ class Course:
         (from 0 for each student), `attempt` (from 0 in each step) and `row` (its place in
         `submissions`). `verdict` is always set.
         """
-        passes = pl.col("verdict") == "pass"
+        is_pass = pl.col("verdict") == "pass"
         by_submission = self.results.group_by("submission").agg(
-            share=passes.mean(), first_failure=pl.col("verdict").filter(~passes).first()
+            share=is_pass.mean(), first_failure=pl.col("verdict").filter(~is_pass).first()
         )
-        verdict = (
-            pl.when(pl.col("share").is_not_null())
-            .then(pl.col("first_failure").fill_null("pass"))
-            .when(pl.col("verdict").is_not_null())
-            .then("verdict")
-            .when(pl.col("score").is_not_null())
-            .then(pl.when(pl.col("score") == 1).then(pl.lit("pass")).otherwise(pl.lit("wrong")))
-        )
+        failure = pl.coalesce("first_failure", "verdict", pl.lit("wrong"))
         new_student = pl.col("student").ne_missing(pl.col("student").shift())
         new_step = new_student | pl.col("problem").ne_missing(pl.col("problem").shift())
         return (
             self.submissions.lazy()
             .select(*COLUMNS["submissions"], row=pl.int_range(pl.len()))
             .join(by_submission.lazy(), on="submission", how="left", maintain_order="left")
-            .with_columns(verdict=verdict)
-            .drop_nulls("verdict")
+            .with_columns(passed=passes(pl.col("share") == 1))
+            .drop_nulls("passed")
             .sort("student", "time", maintain_order=True)
             .with_columns(
-                passed=passes,
-                credit=pl.coalesce("share", "score", passes.cast(pl.Float64)),
+                verdict=pl.when("passed").then(pl.lit("pass")).otherwise(failure),
+                credit=pl.coalesce("share", "score", pl.col("passed").cast(pl.Float64)),
                 step=_restarting(new_step.cum_sum(), new_student),
                 attempt=_restarting(pl.int_range(pl.len()), new_step),
             )

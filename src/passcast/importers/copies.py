@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from passcast.course import cells
+from passcast.course.course import passes
 from passcast.course.schema import COLUMNS, ROW, TEXT
 from passcast.grading.record import UNRECORDED
 from passcast.importers.extract import MADE_IN, RESULTS, WRITTEN_TIME, flat_results
@@ -48,12 +49,11 @@ def details_of(rows: pl.DataFrame) -> list[str]:
 def summarised(rows: pl.DataFrame, secret: str) -> pl.DataFrame:
     """The submissions with every column of `SUMMARY` added."""
     rows = with_all_columns(rows)
-    by_marks = pl.coalesce(pl.col("verdict") == "pass", pl.col("score") == 1)
     if rows[RESULTS].count():
         rows = rows.with_columns(_summary_of_results(rows))
     if rows["code"].count():
         rows = rows.with_columns(digests(rows["code"], secret).alias(CODE_DIGEST))
-    return rows.with_columns(pl.coalesce(PASSED, by_marks).alias(PASSED))
+    return rows.with_columns(passes(pl.col(PASSED)).alias(PASSED))
 
 
 def with_details_digest(rows: pl.DataFrame, secret: str) -> pl.DataFrame:

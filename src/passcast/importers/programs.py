@@ -45,7 +45,7 @@ Skip = Callable[[str, str], None]
 """Takes a file that is left out and the reason, as `Extract.skip` does."""
 
 
-class Program(TypedDict):
+class ProgramCells(TypedDict):
     """The columns of a submission that come from its files."""
 
     code: str | None
@@ -53,16 +53,16 @@ class Program(TypedDict):
     data_files: str | None
 
 
-NO_PROGRAM = Program(code=None, language=None, data_files=None)
+NO_PROGRAM = ProgramCells(code=None, language=None, data_files=None)
 
 
-def read_program(path: Path, skip: Skip) -> Program:
+def read_program(path: Path, skip: Skip) -> ProgramCells:
     """The program in a folder, an archive or a single file."""
     within = skipping_in(path.name if path.is_dir() else path.parent.name, skip)
     return program_of(read_files(path, within), within)
 
 
-def program_of(files: Mapping[str, bytes], skip: Skip) -> Program:
+def program_of(files: Mapping[str, bytes], skip: Skip) -> ProgramCells:
     """The program that these files make, given by their paths within the submission."""
     files = _unwrapped({path: content for path, content in files.items() if not is_clutter(path)})
     if len(files) > MOST_FILES:
@@ -86,7 +86,7 @@ def program_of(files: Mapping[str, bytes], skip: Skip) -> Program:
     sources = {
         path: text for path, text in sources.items() if not _holds_tests(path, text)
     } or sources
-    return Program(
+    return ProgramCells(
         code=join_sources(sources) if sources else None,
         language=language_of(list(sources)),
         data_files=pack_files(_within_limit(data, skip)) if sources else None,

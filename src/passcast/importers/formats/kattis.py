@@ -12,7 +12,7 @@ from passcast.importers.formats import latex
 from passcast.importers.formats.autograder import mapping
 from passcast.importers.formats.problems import add_problems, title_of
 from passcast.importers.formats.ruby_yaml import read_yaml
-from passcast.importers.programs import Program, read_program
+from passcast.importers.programs import ProgramCells, read_program
 
 WITH_EXAMPLES = "kattis-examples"
 """The name of the format that also takes the example programs, each as a student."""
@@ -200,7 +200,7 @@ def _comparison(
     return {"comparison": " ".join(words)}
 
 
-def _examples(package: Path, extract: Extract) -> dict[str, Program]:
+def _examples(package: Path, extract: Extract) -> dict[str, ProgramCells]:
     return {
         f"{folder.name}/{example.name}": read_program(example, extract.skip)
         for folder in entries(package / "submissions")
@@ -209,12 +209,12 @@ def _examples(package: Path, extract: Extract) -> dict[str, Program]:
     }
 
 
-def _preference(program: Program) -> int:
+def _preference(program: ProgramCells) -> int:
     language = program["language"]
     return _RUNNABLE.index(language) if language in _RUNNABLE else len(_RUNNABLE)
 
 
-def _add_examples(examples: dict[str, Program], extract: Extract) -> None:
+def _add_examples(examples: dict[str, ProgramCells], extract: Extract) -> None:
     rows = [
         {
             ROW: name,

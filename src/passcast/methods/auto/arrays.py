@@ -1,16 +1,17 @@
 """Array types and small array tools that the parts of `auto` share."""
 
-import os
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from passcast.workers import cores
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
-THREADS = min(4, os.cpu_count() or 1)
+THREADS = min(4, cores())
 """Folds and perceptrons that are worked on at once. The results do not depend on it."""
 
 
