@@ -65,6 +65,10 @@ def run_study(
 
 def _read(data: Path, entry: StudyCourse) -> Course:
     course = read_course(data / entry.name)
+    if entry.students:
+        everyone = course.submissions["student"].unique().sort()
+        order = np.random.default_rng(0).permutation(everyone.len())
+        course = course.of_students(everyone.gather(order[: entry.students]))
     if not entry.without_verdicts:
         return course
     dropped = course.attempts.filter(pl.col("verdict").is_in(entry.without_verdicts))

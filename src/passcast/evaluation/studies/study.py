@@ -39,6 +39,8 @@ class StudyCourse(_Section):
     holdout: float | None = None
     first_folds: int | None = Field(None, ge=1)
     """Run only this many of the folds."""
+    students: int | None = Field(None, ge=2)
+    """Use only a seeded sample of this many students."""
     without_verdicts: list[str] = []
     """Leave out the submissions with these verdicts, as some papers do."""
 
