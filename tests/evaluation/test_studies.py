@@ -1,4 +1,5 @@
 import json
+from importlib import import_module
 from pathlib import Path
 
 import polars as pl
@@ -9,6 +10,7 @@ from passcast import UserError, write_course
 from passcast.evaluation import Protocol, held_out_forecasts, paired_difference, score, trials
 from passcast.evaluation.studies import read_study, run_study
 from passcast.evaluation.studies.equal_terms import with_test_forecasts
+from passcast.methods.source_digest import source_digest
 
 COURSE = classroom(50, problems=6, ability_spread=1)
 COURSES = '[[course]]\nname = "class"\nfolds = 2\n'
@@ -81,6 +83,47 @@ def test_a_study_resumes_unless_the_methods_source_has_changed(study, monkeypatc
         run(path)
 
 
+def test_a_long_fit_is_not_repeated_after_a_stop_during_its_forecasts(study, monkeypatch):
+    path = study("", 'name = "elo"')
+    expected = run_study(read_study(path), path.parent, cache=path.parent / "other").scores
+    monkeypatch.setattr(trials, "SECONDS_WORTH_KEEPING", 0)
+    fits, fit = [], trials.fit
+    monkeypatch.setattr(trials, "fit", lambda *a, **k: fits.append(1) or fit(*a, **k))
+    with monkeypatch.context() as stopping:
+        stopping.setattr(trials, "write_table", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            run(path)
+    assert run(path).scores["value"].equals(expected["value"])
+    assert len(fits) == 2  # one for each fold
+    assert {kept.suffix for kept in (path.parent / "fits").iterdir()} == {".parquet"}
+
+
+def test_the_source_digest_follows_the_files_beside_a_researchers_method(tmp_path, monkeypatch):
+    (tmp_path / "own_method.py").write_text(
+        "from passcast.methods import Method as M\nclass Own(M): ..."
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    kind, digest = import_module("own_method").Own, source_digest.__wrapped__
+    before = digest(kind)
+    (tmp_path / "layers.py").write_text("WIDTH = 3")
+    assert digest(kind) != before
+
+
+def test_several_courses_get_one_table_and_each_its_best_other_method(study):
+    sample = '[[course]]\nname = "class"\nlabel = "few"\nstudents = 20\nholdout = 0.5'
+    methods = 'name = "majority"', 'name = "random"', 'name = "irt"\ncourses = ["class"]'
+    results = run(study(f'metrics = ["log_loss"]\n{sample}', *methods))
+    irt = results.scores.filter(method="irt")["value"].item()
+    lines = results.markdown().splitlines()
+    assert lines[2] == "| Method | few | class |"
+    assert lines[6] == f"| irt |  | {irt:.3f} |"
+    assert [line.split(" | ")[:2] for line in lines[12:14]] == [
+        ["| few", "random"],
+        ["| class", "irt"],
+    ]
+    assert len({course["fingerprint"] for course in results.record["courses"].values()}) == 2
+
+
 def test_equal_terms_add_a_row_only_where_they_change_something(study):
     results = run(study("equal_terms = true", 'name = "irt"', 'name = "elo"', 'name = "pfa"'))
     methods = results.record["courses"]["class"]["methods"]
@@ -103,7 +146,7 @@ def test_the_command_writes_every_format_and_keeps_labels_as_text(study, cli, tm
     done = cli("benchmark", path, "-o", tmp_path / "out")
     assert done.out == (tmp_path / "out/tables.md").read_text()
     assert r"| R&D_1\|2 | 0." in done.out
-    assert r"R\&D\_1|2 & 0." in (tmp_path / "out/tables.tex").read_text()
+    assert r"R\&D\_1$|$2 & 0." in (tmp_path / "out/tables.tex").read_text()
     assert pl.read_csv(tmp_path / "out/scores.csv")["metric"].to_list() == [
         "auc",
         "auc",

@@ -2,11 +2,10 @@
 
 import hashlib
 import json
-import sys
+import shutil
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from functools import cache
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,16 @@ import polars as pl
 
 from passcast.course import Course, write_table
 from passcast.evaluation.splits import Fold, Protocol
-from passcast.methods import Method, fit, make_method, method_class
+from passcast.methods import Model, fit, load_model, make_method
+from passcast.methods.source_digest import source_digest
 from passcast.progress import track
+from passcast.storage import atomic_file
 from passcast.workers import spread
+
+SECONDS_WORTH_KEEPING = 60.0
+"""A model whose fit took this long is cached until its forecasts, which may take as long again."""
+FIT_SECONDS = "fit-seconds.txt"
+"""Written last into such a model's folder."""
 
 
 @dataclass(frozen=True)
@@ -27,41 +33,46 @@ class Trial:
     method: str
     protocol: Protocol
     settings: Mapping[str, Any]
+    model_folder: Path | None = None
+    """Where a costly model waits, in case the run is stopped during its forecasts."""
 
     def file_name(self) -> str:
         """In a cache. It changes with the data, the protocol, the settings and the source."""
-        config = make_method(self.method, self.protocol.target, self.settings).config
+        method = make_method(self.method, self.protocol.target, self.settings)
         key = [
             self.fold.train.fingerprint,
             self.fold.history.fingerprint,
             asdict(self.protocol),
-            config.model_dump(mode="json"),
-            source_digest(self.method),
+            method.config.model_dump(mode="json"),
+            source_digest(type(method)),
         ]
         return f"{self.method}-{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]}.parquet"
 
 
-@cache
-def source_digest(method: str) -> str:
-    """A digest of the Python files in the folders that define the method and its base classes."""
-    bases = [kind for kind in method_class(method).__mro__ if issubclass(kind, Method)]
-    modules = [getattr(sys.modules[kind.__module__], "__file__", None) for kind in bases]
-    folders = dict.fromkeys(Path(file).parent for file in modules if file)
-    sources = [path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py"))]
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
-
-
 def run_trial(trial: Trial) -> pl.DataFrame:
-    fold = trial.fold
+    model, fit_seconds = _fitted(trial)
+    started = time.perf_counter()
+    forecasts = model.forecast(trial.fold.history, trial.fold.rows, code=model.holds_code)
+    return forecasts.with_columns(
+        fit_seconds=fit_seconds, forecast_seconds=time.perf_counter() - started
+    )
+
+
+def _fitted(trial: Trial) -> tuple[Model, float]:
+    """The model, and the seconds that its fit took."""
+    folder = trial.model_folder
+    if folder and (folder / FIT_SECONDS).exists():
+        return load_model(folder), float((folder / FIT_SECONDS).read_bytes())
     started = time.perf_counter()
     model = fit(
-        fold.train, trial.method, trial.protocol.target, settings=trial.settings, grade=False
+        trial.fold.train, trial.method, trial.protocol.target, settings=trial.settings, grade=False
     )
-    fitted = time.perf_counter()
-    forecasts = model.forecast(fold.history, fold.rows, code=model.holds_code)
-    return forecasts.with_columns(
-        fit_seconds=fitted - started, forecast_seconds=time.perf_counter() - fitted
-    )
+    seconds = time.perf_counter() - started
+    if folder and seconds >= SECONDS_WORTH_KEEPING:
+        model.save(folder)
+        with atomic_file(folder / FIT_SECONDS) as draft:
+            draft.write_text(str(seconds), encoding="utf-8")
+    return model, seconds
 
 
 def run_trials(
@@ -70,12 +81,19 @@ def run_trials(
     """Each trial's forecasts. `cache` is a folder that keeps those of the finished ones."""
     paths = [cache / trial.file_name() for trial in trials] if cache else []
     done = {index: pl.read_parquet(path) for index, path in enumerate(paths) if path.exists()}
+    if cache and not cluster:  # a cluster's workers do not share this machine's folders
+        trials = [
+            replace(trial, model_folder=path.with_suffix(""))
+            for trial, path in zip(trials, paths, strict=True)
+        ]
     waiting = [index for index in range(len(trials)) if index not in done]
     results = spread(run_trial, [trials[index] for index in waiting], cluster=cluster)
     for index, result in zip(waiting, track(results, label, len(waiting)), strict=True):
         done[index] = result
         if cache:
             write_table(result, paths[index])
+        if folder := trials[index].model_folder:
+            shutil.rmtree(folder, ignore_errors=True)
     return [done[index] for index in range(len(trials))]
 
 

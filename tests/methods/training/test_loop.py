@@ -7,7 +7,6 @@ from torch import nn
 
 from passcast import UserError
 from passcast.methods.training import loop
-from passcast.methods.training.checkpoint import checkpoint_path
 from passcast.methods.training.hardware import choose_device, seeded
 from passcast.methods.training.loop import TrainingConfig, train, validation_students
 
@@ -62,9 +61,9 @@ def test_a_long_fit_says_how_long_it_can_take(monkeypatch, caplog):
 
 
 @pytest.mark.parametrize("stop_at", [2, 4, 11])
-def test_an_interrupted_fit_resumes_to_the_same_weights(monkeypatch, stop_at):
+def test_an_interrupted_fit_resumes_to_the_same_weights(monkeypatch, tmp_path, stop_at):
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    path, device = checkpoint_path("resume", stop_at), choose_device()
+    path, device = tmp_path / "checkpoint", choose_device()
 
     def run(stop=None):
         with seeded(0):

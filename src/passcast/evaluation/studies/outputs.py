@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from passcast.course import write_table
-from passcast.evaluation.studies.study import Study
+from passcast.evaluation.studies.study import EQUAL_TERMS, Study
 from passcast.methods.registry import PLUGIN_GROUP
 from passcast.storage import check_output_folder, output_folder
 
@@ -28,7 +28,15 @@ HEADINGS = {
     "f1": "F1",
     "codebleu": "CodeBLEU",
 }
-LATEX_ESCAPES = {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "<": "$<$", ">": "$>$"}
+LOWER_IS_BETTER = {"log_loss", "problem_log_loss", "calibration_error"}
+LATEX_ESCAPES = {
+    "\\": r"\textbackslash{}",
+    "~": r"\~{}",
+    "^": r"\^{}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
+}
 
 Cells = list[list[str]]
 
@@ -43,22 +51,21 @@ class Results:
 
     def markdown(self) -> str:
         parts = []
-        for course, (header, *rows) in self._tables():
+        for title, (header, *rows) in self._tables():
             lines = [header, ["---"] * len(header), *rows]
-            table = (
-                "| " + " | ".join(c.replace("|", r"\|") for c in line) + " |" for line in lines
-            )
-            parts += [f"**{course}**", "\n".join(table)]
+            table = (f"| {' | '.join(map(_for_markdown, line))} |" for line in lines)
+            parts += [f"**{title}**", "\n".join(table)]
         return "\n\n".join([*parts, self._caption()]) + "\n"
 
     def latex(self) -> str:
-        """One table for each course. They need the booktabs package."""
+        """The same tables. They need the booktabs package."""
         lines = []
-        for course, cells in self._tables():
-            header, *rows = (" & ".join(map(_for_latex, row)) + r" \\" for row in cells)
+        for title, cells in self._tables():
+            # The braces keep a row that starts with [ or * from being an argument of the \\ above.
+            header, *rows = ("{}" + " & ".join(map(_for_latex, row)) + r" \\" for row in cells)
             lines += [
                 r"\begin{table*}\centering\small",
-                rf"\caption{{{_for_latex(f'{course}. {self._caption()}')}}}",
+                rf"\caption{{{_for_latex(f'{title}. {self._caption()}')}}}",
                 rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
                 r"\end{tabular}",
@@ -74,6 +81,39 @@ class Results:
             (draft / RECORD).write_text(json.dumps(self.record, indent=1), encoding="utf-8")
 
     def _tables(self) -> Iterator[tuple[str, Cells]]:
+        if len(self.study.course) > 1:
+            yield from self._overview()
+        yield from self._by_course()
+
+    def _overview(self) -> Iterator[tuple[str, Cells]]:
+        """The first metric for every method and course, and each course's best other method."""
+        metric, reference = self.study.metrics[0], self.study.reference_title
+        scores = self.scores.filter(metric=metric).drop_nulls("value")
+        courses = [course.title for course in self.study.course]
+        lines = scores.rows_by_key(["method", "course"], named=True, unique=True)
+        titles = (m.title + ending for m in self.study.method for ending in ("", EQUAL_TERMS))
+        rows = [
+            [title, *(_cell(lines.get((title, course), {}), "value") for course in courses)]
+            for title in titles
+        ]
+        yield _heading(metric), [["Method", *courses], *(row for row in rows if any(row[1:]))]
+        others = scores.filter(pl.col("method") != reference)
+        ranked = others.sort("value", descending=metric not in LOWER_IS_BETTER, maintain_order=True)
+        best = ranked.unique("course", keep="first").rows_by_key("course", named=True, unique=True)
+        rows = [
+            [
+                course,
+                best[course]["method"],
+                _cell(best[course], "value"),
+                _difference(best[course]),
+            ]
+            for course in courses
+            if course in best
+        ]
+        header = ["Course", "Method", _heading(metric), f"Difference from {reference}"]
+        yield f"The best method other than {reference}", [header, *rows]
+
+    def _by_course(self) -> Iterator[tuple[str, Cells]]:
         """The first metric has its interval and its difference from the reference."""
         study = self.study
         first, *others = study.metrics
@@ -84,14 +124,11 @@ class Results:
             for (method,), own in scores.group_by("method", maintain_order=True):
                 lines = own.rows_by_key("metric", named=True, unique=True)
                 main = lines.get(first, {})
-                difference = _cell(
-                    main, "difference", "difference_low", "difference_high", sign="+"
-                )
                 cells.append(
                     [
                         method,
                         _cell(main, "value", "low", "high"),
-                        "" if method == study.reference_title else difference,
+                        "" if method == study.reference_title else _difference(main),
                         *[_cell(main, "seed_sd")] * (study.seeds > 1),
                         *(_cell(lines.get(name, {}), "value") for name in others),
                     ]
@@ -142,5 +179,14 @@ def _cell(line: dict[str, Any], *names: str, sign: str = "") -> str:
     return "{} [{}, {}]".format(*texts) if len(texts) == 3 else "".join(texts[:1])
 
 
+def _difference(line: dict[str, Any]) -> str:
+    return _cell(line, "difference", "difference_low", "difference_high", sign="+")
+
+
+def _for_markdown(text: str) -> str:
+    return text.replace("|", r"\|")
+
+
 def _for_latex(text: str) -> str:
-    return re.sub(r"[\\~^<>&%$#_{}]", lambda m: LATEX_ESCAPES.get(m[0], "\\" + m[0]), text)
+    text = re.sub(r"[\\~^<>|&%$#_{}]", lambda m: LATEX_ESCAPES.get(m[0], "\\" + m[0]), text)
+    return re.sub(r"(?<!\w)-(?=\d)", "$-$", text)

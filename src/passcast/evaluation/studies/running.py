@@ -15,9 +15,10 @@ from passcast.evaluation.metrics import Floats, estimate, metric_samples, score
 from passcast.evaluation.splits import Fold, Protocol
 from passcast.evaluation.studies.equal_terms import equal_inputs, with_test_forecasts
 from passcast.evaluation.studies.outputs import Results, environment
-from passcast.evaluation.studies.study import Settings, Study, StudyCourse, StudyMethod
-from passcast.evaluation.trials import Trial, pooled, run_trials, source_digest
-from passcast.methods import make_method
+from passcast.evaluation.studies.study import EQUAL_TERMS, Settings, Study, StudyCourse, StudyMethod
+from passcast.evaluation.trials import Trial, pooled, run_trials
+from passcast.methods import make_method, method_class
+from passcast.methods.source_digest import source_digest
 from passcast.progress import log
 from passcast.storage import cache_folder
 
@@ -97,7 +98,7 @@ class _Runner:
             chosen = self._tune(method, [settings | inputs for settings in candidates])
             forecasts = self._fit(method, chosen, per_test=True)
             if not forecasts[0].equals(published.forecasts[0]):
-                yield _Row(f"{method.title}, equal terms", method.name, chosen, forecasts)
+                yield _Row(method.title + EQUAL_TERMS, method.name, chosen, forecasts)
 
     def _tune(self, method: StudyMethod, candidates: list[Settings]) -> list[Settings]:
         """For each fold, the candidate with the best AUC in a split of its training data alone."""
@@ -171,7 +172,7 @@ def _samples(study: Study, course: Course, row: _Row) -> dict[str, Floats]:
 def _record(row: _Row, protocol: Protocol) -> dict[str, Any]:
     configs = [make_method(row.method, protocol.target, own).config for own in row.settings]
     return {
-        "source": source_digest(row.method),
+        "source": source_digest(method_class(row.method)),
         "settings_by_fold": [
             config.model_dump(mode="json", exclude={"seed"}) for config in configs
         ],

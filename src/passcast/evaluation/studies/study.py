@@ -15,6 +15,8 @@ from passcast.terms import Horizon, Split, Target
 
 Settings = dict[str, Any]
 ALL_METRICS = (*METRICS, *PROBLEM_METRICS, *CODE_METRICS)
+EQUAL_TERMS = ", equal terms"
+"""What follows a method's title in its second row."""
 
 
 class _Section(BaseModel):

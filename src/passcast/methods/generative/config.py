@@ -5,9 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from passcast.methods.extra_inputs import (
-    ExtraInputsConfig,
-)
+from passcast.methods.extra_inputs import ExtraInputsConfig
 from passcast.methods.training.loop import TrainingConfig
 
 Presets = dict[str, dict[str, Any]]

@@ -10,10 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, layer_norm, normalize
 
 from passcast.course import Course
-from passcast.methods.extra_inputs import (
-    STEP_DETAILS,
-    step_details,
-)
+from passcast.methods.extra_inputs import STEP_DETAILS, step_details
 from passcast.methods.generative.examples import mean_of_means, owners, pool_rows, tensor
 from passcast.methods.item_tables import with_item_columns
 

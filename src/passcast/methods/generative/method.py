@@ -121,9 +121,7 @@ class CodeMethod(Method[ConfigT], Generic[ConfigT, NetworkT]):
                 self.config,
                 name=type(self).__name__,
                 groups=self._groups(),
-                checkpoint=checkpoint_path(
-                    type(self), course.fingerprint, self.target, self.config, processes.count
-                ),
+                checkpoint=checkpoint_path(self, course, processes.count),
                 writes=processes.index == 0,
             )
 

@@ -3,9 +3,7 @@
 import polars as pl
 
 from passcast.course import Course
-from passcast.methods.extra_inputs import (
-    DifficultyScale,
-)
+from passcast.methods.extra_inputs import DifficultyScale
 
 OGIVE = 1.702
 """d in Eq. 8, which makes the logistic curve follow the normal one."""

@@ -12,9 +12,7 @@ from torch import Tensor
 
 from passcast.course import Course
 from passcast.course.ids import rows_of
-from passcast.methods.extra_inputs import (
-    DifficultyScale,
-)
+from passcast.methods.extra_inputs import DifficultyScale
 from passcast.terms import Target
 
 Features = NDArray[np.float32]

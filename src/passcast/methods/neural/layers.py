@@ -7,10 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, embedding_bag, pad
 
-from passcast.methods.extra_inputs import (
-    STEP_DETAILS,
-    ExtraInputsConfig,
-)
+from passcast.methods.extra_inputs import STEP_DETAILS, ExtraInputsConfig
 from passcast.methods.neural.batches import Batch
 from passcast.methods.neural.histories import Problems, Vocabulary
 

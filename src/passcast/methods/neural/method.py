@@ -12,10 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from passcast.course import Course
-from passcast.methods.extra_inputs import (
-    ExtraInputsConfig,
-    step_details,
-)
+from passcast.methods.extra_inputs import ExtraInputsConfig, step_details
 from passcast.methods.interface import Method, Probabilities
 from passcast.methods.neural.batches import Batch, Batcher
 from passcast.methods.neural.histories import Features, Histories, Vocabulary
@@ -102,7 +99,7 @@ class NeuralMethod(Method[ConfigT]):
             partial(self._log_loss, histories, checked) if checked.height else None,
             config,
             name=type(self).__name__,
-            checkpoint=checkpoint_path(type(self), course.fingerprint, self.target, config),
+            checkpoint=checkpoint_path(self, course),
         )
 
     def forecast(self, course: Course, queries: pl.DataFrame) -> Probabilities:

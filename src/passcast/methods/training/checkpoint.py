@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import torch
 from pydantic import BaseModel, ConfigDict
@@ -11,6 +12,9 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from passcast.course import Course
+from passcast.methods.interface import Method
+from passcast.methods.source_digest import source_digest
 from passcast.methods.training.weights import Weights
 from passcast.storage import atomic_file, cache_folder
 
@@ -28,8 +32,17 @@ class FitProgress(BaseModel):
     rate_scale: float = 1.0
 
 
-def checkpoint_path(*identity: object) -> Path:
-    """A file in the cache. Name all that decides the fit: method, data, target and settings."""
+def checkpoint_path(method: Method[Any], course: Course, processes: int = 1) -> Path:
+    """A file in the cache, whose name changes with all that decides the fit."""
+    kind = type(method)
+    identity = (
+        kind,
+        source_digest(kind),
+        method.target,
+        method.config,
+        course.fingerprint,
+        processes,
+    )
     digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
     return cache_folder("checkpoints") / f"{digest}.safetensors"
 
