@@ -8,6 +8,7 @@ Where a problem has no solution, one passing program stands in for it.
 import argparse
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -163,7 +164,7 @@ def ranges(data):
 
 def after_two_problems(course, students):
     """Each assignment, where the course holds only two problems of the one before it."""
-    for before, name in zip(course.assignments, course.assignments[1:], strict=False):
+    for before, name in pairwise(course.assignments):
         earlier = problems_of(course, [before])
         for start in range(0, min(len(earlier) - 1, 6), 2):
             kept = pl.col("problem").is_in(earlier[start : start + 2] + problems_of(course, [name]))
@@ -228,8 +229,7 @@ def class_pairs(data):
 
     cpack = courses["cpack"]
     blocks = np.array_split(cpack.steps["student"].unique().sort().to_numpy(), 4)
-    blocks = [block.tolist() for block in blocks]
-    pairs = zip(blocks, blocks[1:], strict=False)
+    pairs = pairwise(block.tolist() for block in blocks)
     yield (
         "`cpack`, each quarter of the ids after the one before",
         ((cpack.of_students(old), cpack.of_students(old + new), new) for old, new in pairs),

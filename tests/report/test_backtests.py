@@ -140,7 +140,7 @@ def test_groups_are_scored_unless_they_are_small():
     assert "evening" not in page
 
 
-def advice_on(forecasts, observed, test_order=0.8, own_miss=None):
+def advice_on(forecasts, observed, test_order=0.8, own_miss=None, low=0.45):
     def scores(right):
         return {"students": 200, "within_item_auc": right, "within_item_auc_low": right - 0.02}
 
@@ -149,7 +149,9 @@ def advice_on(forecasts, observed, test_order=0.8, own_miss=None):
         problems=4,
         refitted="auto",
         measures={"first": Measure(scores(0.8), {}, True, pl.DataFrame())},
-        pass_rates=pl.DataFrame({"forecast": forecasts, "observed": observed}),
+        pass_rates=pl.DataFrame(
+            {"forecast": forecasts, "observed": observed, "low": low, "high": 1 - low}
+        ),
         test_order=scores(test_order),
     )
     return {item.claim: item for item in what_to_rely_on(None, [backtest], "first", own_miss)}
@@ -161,6 +163,12 @@ def test_misses_in_opposite_directions_do_not_earn_an_all_clear():
     for missed in (advice_on([0.5, 0.5], [0.69, 0.31]), advice_on([0.5], [0.5], own_miss=19)):
         assert missed["pass rate"].reliance == "guess"
         assert "19 points" in missed["pass rate"].evidence
+
+
+def test_small_misses_beside_a_wide_range_are_taken_for_luck():
+    advice = advice_on([0.5, 0.5], [0.53, 0.47], low=0.33)["pass rate"]
+    assert advice.reliance == "rough"
+    assert "The likely range is wide" in advice.evidence
 
 
 def test_a_pick_that_is_right_54_times_in_100_is_called_a_coin_toss():

@@ -57,6 +57,7 @@ def test_a_weaker_class_lowers_the_class_figures_together_and_no_students_chance
     assert 1 - tests[0]["probability"] == pytest.approx((1 - of_test) * more_failures)
     assert whole["solving"] >= whole["probability"]
     assert "this class did worse than" in overview(made)
+    assert "in the model" in overview(made), "the earlier takers are not in this course"
 
 
 def test_an_open_lab_is_told_as_work_so_far_by_this_class():

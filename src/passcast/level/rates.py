@@ -37,6 +37,8 @@ class Level:
     """Over the first submissions to all the problems."""
     shift: float
     """How far the class's earlier results have moved the overall rate."""
+    known: list[str]
+    """The problems that had been tried in the model's fit."""
 
 
 def pass_rates(
@@ -80,7 +82,8 @@ def class_level(model: Model, course: Course, students: list[str], chances: pl.D
     overall = _pass_rate(rows)
     unshifted = np.average(rows["probability"], weights=rows["turnout"])
     shift = float(overall.pass_rate - unshifted)
-    return Level(pl.DataFrame(rates, RATES, orient="row"), overall, shift)
+    known = rows.filter(~pl.col("is_new"))["problem"].unique(maintain_order=True).to_list()
+    return Level(pl.DataFrame(rates, RATES, orient="row"), overall, shift, known)
 
 
 def _pass_rate(rows: pl.DataFrame) -> PassRate:

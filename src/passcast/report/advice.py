@@ -17,6 +17,8 @@ RELIABLE_ORDER, ROUGH_ORDER = 0.7, 0.6
 """The least AUC: the share of pairs that an order gets right. A coin gets half of them right."""
 RELIABLE_MISS, ROUGH_MISS = 7, 15
 """The most points in 100 by which a forecast of the class's pass rate may have missed."""
+RELIABLE_WIDTH = 0.2
+"""Where the likely range is wider than this, a few small misses were luck."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,13 @@ def _on_the_list(warning: EarlyWarning) -> Advice:
 def _on_the_pass_rate(backtests: list[Backtest], own_miss: int | None) -> Advice:
     """The worst miss counts, because errors in opposite directions cancel in an average."""
     subject = "The class's pass rate"
-    misses = [
-        points_apart(row["forecast"], row["observed"])
+    rounds = [
+        row
         for backtest in backtests
         if backtest.measures and backtest.measures["first"].ours["students"] >= FEWEST_STUDENTS
         for row in backtest.pass_rates.to_dicts()
     ]
+    misses = [points_apart(row["forecast"], row["observed"]) for row in rounds]
     if not misses and own_miss is None:
         return Advice("pass rate", subject, "unchecked", "There is too little earlier work.")
     worst = max([*misses, own_miss or 0])
@@ -88,9 +91,14 @@ def _on_the_pass_rate(backtests: list[Backtest], own_miss: int | None) -> Advice
         evidence += (
             ". It has been checked only once, and the next assignment may be unlike that one"
         )
+    is_narrow = all(
+        row["high"] - row["low"] <= RELIABLE_WIDTH for row in rounds if row["low"] is not None
+    )
+    if is_proven and worst <= RELIABLE_MISS and not is_narrow:
+        evidence += ". The likely range is wide, so the next miss may well be larger"
     reliance: Reliance = "guess"
     if worst <= ROUGH_MISS:
-        reliance = "rely" if worst <= RELIABLE_MISS and is_proven else "rough"
+        reliance = "rely" if worst <= RELIABLE_MISS and is_proven and is_narrow else "rough"
     return Advice("pass rate", subject, reliance, f"{evidence}.")
 
 
