@@ -48,8 +48,7 @@ def summary(table):
     """The share repaired, among the programs that do fail when they are run again."""
     failing = table.filter(pl.col("size").ne_missing(0))
     found = failing["code"].count()
-    kinds = failing["bugs"].list.eval(pl.element().struct["category"])
-    whole = (kinds.list.contains("rewrite") | kinds.list.contains("stub")).sum()
+    whole = failing["bugs"].list.eval(pl.element().struct["rewrites"]).list.any().sum()
     return (
         f"{found} of {failing.height} repaired ({found / failing.height:.1%}), "
         f"median {failing['size'].median():.0f} tokens, {whole / failing.height:.0%} of them "
@@ -135,8 +134,10 @@ def refactory(data, options):
 
 def first(data, options):
     for name in options.course:
-        table = repaired(read_course(data / name), options, others_only=True, budget=options.budget)
+        course, cpu = read_course(data / name), cpu_seconds()
+        table = repaired(course, options, others_only=True, budget=options.budget)
         print(f"{name}, first submissions, from others' work: {summary(table)}")
+        print(f"  {(cpu_seconds() - cpu) / table.height:.3f} s of CPU a program")
 
 
 def alone(data, options):
@@ -207,7 +208,7 @@ def lines(data, options):
             for n, line in enumerate(text, start=1)
             if strip_comments(line, "java").strip("{} \t\r")
         ]
-        is_whole = any(bug["category"] in ("rewrite", "stub") for bug in row["bugs"])
+        is_whole = any(bug["rewrites"] for bug in row["bugs"])
         chance = sum(n in changed for n in code[1:]) / max(1, len(code) - 1)
         rows.append(
             {"rewrite or stub": is_whole, "pointed": row["line"] in changed, "random": chance}
@@ -224,11 +225,12 @@ def lines(data, options):
 
 def quick(data, options):
     """What a first report asks for."""
-    course = read_course(data / "codeworkout")
-    cpu, started = cpu_seconds(), time.monotonic()
-    table = repaired(course, options, budget=QUICK_BUDGET)
-    print(f"codeworkout, first submissions, the report's budget: {summary(table)}")
-    print(f"  {cpu_seconds() - cpu:.0f} s of CPU; {time.monotonic() - started:.0f} s in all")
+    for name in options.course:
+        course = read_course(data / name)
+        cpu, started = cpu_seconds(), time.monotonic()
+        table = repaired(course, options, budget=QUICK_BUDGET)
+        print(f"{name}, first submissions, the report's budget: {summary(table)}")
+        print(f"  {cpu_seconds() - cpu:.0f} s of CPU; {time.monotonic() - started:.0f} s in all")
 
 
 PARTS = {part.__name__: part for part in (refactory, first, withheld, lines, alone, quick)}

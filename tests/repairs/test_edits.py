@@ -168,6 +168,20 @@ def test_an_error_in_a_later_file_has_its_line_in_the_whole_text():
     assert code.split("\n")[error.line - 1] == "int d"
 
 
+def test_statements_are_put_into_a_loop_or_taken_out_of_one_in_a_single_edit():
+    flat = (
+        "def f(v):\n  out = []\n  m = max(v)  # top\n  v.remove(m)\n  out.append(m)\n  return out\n"
+    )
+    looped = (
+        "def f(v):\n  out = []\n  while v:\n    m = max(v)  # top\n    v.remove(m)\n"
+        "    out.append(m)\n  return out\n"
+    )
+    for code, other in permutations([flat, looped]):
+        program = ParsedProgram(code, "python", FIXED)
+        [edit] = differences(program, ParsedProgram(other, "python", FIXED))
+        assert Layout(program).write([edit]) == other
+
+
 def test_variables_in_an_f_string_take_the_students_names():
     student = 'def f(marks):\n  top = max(marks)\n  print(f"{top}")\n'
     donor = "def f(xs):\n  d = max(xs)\n  print(f'Best: {d:d} of {len(xs)}.d')\n"

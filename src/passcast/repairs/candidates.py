@@ -10,6 +10,7 @@ from typing import NamedTuple
 from passcast.repairs import mutations
 from passcast.repairs.donors import Authors, Donors
 from passcast.repairs.edits import Edit, are_apart, by_statement, cost_of, symbols_after
+from passcast.repairs.grouping import by_passage
 from passcast.repairs.judge import Outcome
 from passcast.repairs.mistakes import Mistakes
 from passcast.repairs.printing import output_edits
@@ -93,6 +94,9 @@ def ranked_candidates(
                 offer([edit], USUAL_STATEMENT * count)
     for plan in plans:
         groups = by_statement(plan)
+        for passage in by_passage(plan):
+            if passage not in groups:
+                offer(passage, PLAN / len(groups))
         for group in groups:
             offer(group, PLAN / len(groups))
             if len(group) > 1:

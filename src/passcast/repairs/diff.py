@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count
+from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
@@ -18,6 +19,7 @@ from passcast.repairs.program import (
     DEFINITIONS,
     FUNCTIONS,
     LOCAL,
+    LOOPS,
     START,
     Node,
     ParsedProgram,
@@ -30,7 +32,11 @@ DEEPEST_WRAP = 4
 """How many levels of new code may be put around a node, or taken from around it."""
 LONGEST_VOTE = 6
 """A run of equal tokens counts towards matching its variables by its length, up to this."""
+LEAST_WRAPPED = 12
+"""The saving for which several statements are put into a loop or `if`, or taken out of one."""
 
+_END = "end"
+"""The kind of a node for what comes before or after the body of a loop or `if`."""
 _RETURN = symbol_of("return")
 _LAST_ELSE = re.compile(rf"{START}?{symbol_of('else')}:?\{{({START}{_RETURN}[^{START}]*)\}}")
 
@@ -158,6 +164,15 @@ def _counterparts(
     return pairs
 
 
+class _Lineup(NamedTuple):
+    """The statements of two blocks, and the pairs of them that correspond."""
+
+    ours: list[Node]
+    theirs: list[Node]
+    pairs: list[tuple[Node, Node]]
+    saving: int
+
+
 class _Differ:
     def __init__(
         self, program: ParsedProgram, other: ParsedProgram, names: dict[Variable, str]
@@ -282,27 +297,53 @@ class _Differ:
         return merged + [edit for edit in edits if edit not in header]
 
     def _compare_blocks(self, ours: Node, theirs: Node) -> list[Edit]:
-        our_statements = [s for s in ours.statements if not is_docstring(s)]
-        their_statements = theirs.statements
+        lineup = self._best_lineup(ours, theirs)
         end = ours.last - bool(ours.parent and self.ours[ours.last - 1] == "}")
         edits: list[Edit] = []
-        deleted, inserted = iter(our_statements), iter(their_statements)
-        for one, two in [*self._align(our_statements, their_statements), (None, None)]:
+        unwrapping: list[Splice] = []
+        wrapping: list[Splice] = []
+        deleted, inserted = iter(lineup.ours), iter(lineup.theirs)
+        for one, two in [*lineup.pairs, (None, None)]:
             for old in deleted:
                 if old is one:
                     break
-                edits.append(make_edit(self.program, old, Splice(old.first, old.last)))
+                if old.kind == _END:
+                    unwrapping.append(Splice(old.first, old.last))
+                else:
+                    edits.append(make_edit(self.program, old, Splice(old.first, old.last)))
             place = one.first if one else end
             for new in inserted:
                 if new is two:
                     break
                 splice = self._splice(place, place, new.first, new.last)
+                if new.kind == _END:
+                    wrapping.append(splice)
+                    continue
                 if new.inner.kind in DEFINITIONS:
                     splice.tokens[0].gap = BLANK_LINE
                 edits.append(make_edit(self.program, ours, splice))
             if one and two:
                 edits += self.compare(one, two)
-        return edits
+        if unwrapping:
+            wrapper = self.program.leaves[unwrapping[0].first].parent
+            edits.append(make_edit(self.program, wrapper or ours, *unwrapping))
+        return [*edits, make_edit(self.program, ours, *wrapping)] if wrapping else edits
+
+    def _best_lineup(self, ours: Node, theirs: Node) -> _Lineup:
+        """As they stand; or with one loop or `if` opened up, if the other block has its body."""
+        our_statements = [s for s in ours.statements if not is_docstring(s)]
+        best = self._lineup(our_statements, theirs.statements)
+        least = best.saving + LEAST_WRAPPED
+        if self._saving(ours, theirs) <= least:
+            return best
+        others = [self._lineup(opened, theirs.statements) for opened in _opened(our_statements)]
+        others += [self._lineup(our_statements, opened) for opened in _opened(theirs.statements)]
+        better = (lineup for lineup in others if lineup.saving >= least)
+        return max(better, key=lambda lineup: lineup.saving, default=best)
+
+    def _lineup(self, ours: list[Node], theirs: list[Node]) -> _Lineup:
+        pairs = self._align(ours, theirs)
+        return _Lineup(ours, theirs, pairs, sum(self._saving(*pair) for pair in pairs))
 
     def _splice(self, first: int, last: int, their_first: int, their_last: int) -> Splice:
         tokens = [
@@ -310,6 +351,16 @@ class _Differ:
             for token in self.other.tokens[their_first:their_last]
         ]
         return Splice(first, last, tokens, next(self.order))
+
+
+def _opened(statements: list[Node]) -> Iterator[list[Node]]:
+    """The statements, with each loop or `if` in turn as its two ends and its body's statements."""
+    for n, statement in enumerate(statements):
+        body = statement.inner.child("body") or statement.inner.child("consequence")
+        if statement.inner.kind in (*LOOPS, "if_statement") and body and len(body.statements) > 1:
+            opening = Node(_END, None, statement, statement.first, body.first + 1)
+            closing = Node(_END, None, statement, body.last - 1, statement.last)
+            yield [*statements[:n], opening, *body.statements, closing, *statements[n + 1 :]]
 
 
 def _has_names(token: Token) -> bool:
