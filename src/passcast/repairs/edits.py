@@ -10,6 +10,8 @@ from rapidfuzz.distance import Levenshtein
 from passcast.repairs.program import START, Node, ParsedProgram, Token, outline, symbol_of
 
 COST_OF_MOVE = 4
+SHARE_OF_SUM = 0.15
+"""Where a distance lies between its two measures; see `distance`."""
 DISTANCE_OF_EDIT = 0.5
 """What each edit adds to a distance, so that fewer edits are preferred."""
 
@@ -131,15 +133,15 @@ def cost_of(edits: Iterable[Edit]) -> int:
 def distance(program: ParsedProgram, edits: Sequence[Edit]) -> float:
     """About how many nodes of the syntax tree change. It says which of two repairs is smaller.
 
-    The tree edit distance lies between two quicker measures, so this is their mean. The sum over
-    the edits counts twice what one deletes and the next brings back. The distance between the
-    outlines also matches nodes that are in different parts of the tree.
+    The tree edit distance lies between two quicker measures. The distance between the outlines is
+    the nearer, but it also matches nodes in different parts of the tree. The sum over the edits
+    counts twice what one deletes and the next brings back.
     """
     apart = together = sum(edit.nodes for edit in edits)
     if sum(len(edit.splices) for edit in edits) > 1:
         after = outline(symbols_after(program, edits))
         together = min(apart, Levenshtein.distance(program.outline, after))
-    return (apart + together) / 2 + DISTANCE_OF_EDIT * len(edits)
+    return together + SHARE_OF_SUM * (apart - together) + DISTANCE_OF_EDIT * len(edits)
 
 
 def new_token(text: str, gap: str = "") -> Token:

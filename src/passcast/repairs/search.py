@@ -32,7 +32,7 @@ MOST_AT_ONCE = 8
 """The most small edits in one round."""
 CANDIDATES_PER_TOKEN = 3
 """How many more candidates each token of the best repair is worth."""
-CANDIDATES_PER_PLAN = 5
+CANDIDATES_PER_PLAN = 4
 """One passing program is compared for each so many candidates of the budget."""
 PLAN_FACTOR = 4
 """A plan that is this many times the best repair is unlikely to shrink below it."""
