@@ -4,16 +4,27 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from passcast.repairs.candidate_runs import CandidateRuns
-from passcast.repairs.edits import Edit, Edits, by_statement, cost_of, distance
-from passcast.repairs.grouping import Groups, by_function, by_passage, by_word, in_pairs, singly
+from passcast.repairs.edits import Edit, Edits, are_apart, by_statement, cost_of, distance
+from passcast.repairs.grouping import (
+    Groups,
+    by_function,
+    by_passage,
+    by_word,
+    in_pairs,
+    inside,
+    singly,
+)
 from passcast.repairs.judge import Outcome
-from passcast.repairs.program import Token
+from passcast.repairs.mutations import deletion
+from passcast.repairs.program import FUNCTIONS, LOOPS, Node, ParsedProgram, Token
 from passcast.repairs.side_by_side import Resumable
 
 UNDONE_AT_ONCE = 3
 """How many groups are tried in one round. Most turn out to be needed, so little is wasted."""
 NEEDED_SHARE = 0.7
 """About this much of a passage that cannot be undone as a whole stays in the end."""
+LEAST_TO_IDLE_A_LOOP = 8
+"""The cost from which a function's repair may have left one of its loops with nothing to do."""
 _LOOP_WORDS = {"for", "while"}
 
 
@@ -95,6 +106,33 @@ class Minimiser:
                 break
             rest = fewer
         return rest
+
+
+def without_idle_loops(runs: CandidateRuns, edits: Edits) -> Resumable[Edits]:
+    """The repair, less each loop of the student's that it leaves with nothing to do."""
+    program, repaired = runs.program, runs.outcome_of(edits)
+    for statement in program.nodes:
+        if statement.kind == "statement" and _may_be_idle(program, statement, edits):
+            others = [edit for edit in edits if edit not in inside(statement, edits)]
+            if are_apart(fewer := (*others, deletion(program, statement))):
+                outcome = yield from runs.run_beyond_budget(fewer)
+                if outcome and repaired and outcome.progress >= repaired.progress:
+                    edits = fewer
+    return edits
+
+
+def _may_be_idle(program: ParsedProgram, statement: Node, edits: Edits) -> bool:
+    """Whether it is a loop, and a large repair takes away later uses of its variables.
+
+    A loop that the tests merely do not need, such as one that checks the input, stays.
+    """
+    if statement.inner.kind not in LOOPS or statement.enclosing(*LOOPS):
+        return False
+    own = inside(statement.enclosing(*FUNCTIONS) or program.root, edits)
+    removed = (token for edit in own for token in edit.removed(program))
+    lost = {token.variable for token in removed if token.variable and token.index >= statement.last}
+    tokens = program.tokens[statement.first : statement.last]
+    return cost_of(own) >= LEAST_TO_IDLE_A_LOOP and any(t.variable in lost for t in tokens)
 
 
 def _declares(tokens: Iterable[Token], names: frozenset[str]) -> bool:

@@ -21,6 +21,7 @@ from passcast.repairs.donors import Authors, Donor, Donors, Example, Passing
 from passcast.repairs.edits import Edits, cost_of
 from passcast.repairs.judge import VOTERS, Judge
 from passcast.repairs.lines import in_order, on_original
+from passcast.repairs.minimising import without_idle_loops
 from passcast.repairs.mistakes import Mistake, Mistakes, read_mistakes
 from passcast.repairs.naming import Namer
 from passcast.repairs.program import ParsedProgram
@@ -149,15 +150,16 @@ class Repairer:
         programs = tuple(voter.program.code for voter in voters)
         if programs not in self._judges:
             most_probes = max(self.budget, QUICK_BUDGET)  # they too cost time
-            judge = self._judges[programs] = Judge(self.course, self.tester, programs, most_probes)
+            judge = Judge(self.course, self.tester, programs, most_probes)
             passing = [donor.program for donor in self.donors.donors]
             self._namers[judge] = Namer(judge, self.mistakes, passing)
+            self._judges[programs] = judge
         return self._judges[programs]
 
     def _confirmed_repairs(
         self, requests: list[Request], judge: Judge, data_files: str | None
     ) -> dict[Request, Repair]:
-        """Each repair is run once more, as the course would. If it fails, so is a new search."""
+        """Each repair is run again as the course would. One that fails is sought anew that way."""
         found = run_together(judge, [self._guarded(r, judge) for r in requests], data_files)
         repairs = dict(zip(requests, found, strict=True))
         if self.tester.groups_variants:
@@ -199,7 +201,7 @@ class Repairer:
         agrees = edits is search.runs.agreeing and judge.has_probes
         found: list[Bug] = []
         if edits:
-            edits = yield from search.without_idle_loops(edits)
+            edits = yield from without_idle_loops(search.runs, edits)
             found = yield from self._namers[judge].bugs(search, edits)
         if not outcome.compiles and not any(bug.key == "stub" for bug in found):
             found = with_error(found, mended, self.mistakes)

@@ -20,8 +20,7 @@ from passcast.repairs.edits import Edit, Edits, are_apart, by_statement, cost_of
 from passcast.repairs.grouping import by_function, by_passage, inside
 from passcast.repairs.judge import Outcome
 from passcast.repairs.minimising import Minimiser
-from passcast.repairs.mutations import deletion
-from passcast.repairs.program import FUNCTIONS, LOOPS, ParsedProgram
+from passcast.repairs.program import FUNCTIONS, ParsedProgram
 from passcast.repairs.side_by_side import Resumable
 
 SMALL_EDITS_SHARE = 0.22
@@ -54,8 +53,6 @@ EXCHANGED = 6
 """How many cheaper edits are tried in place of one part of a repair."""
 NEARNESS_BONUS = 2.0
 """For such an edit that changes the same tokens."""
-LEAST_TO_IDLE_A_LOOP = 12
-"""The cost from which a function's repair may have left one of its loops with nothing to do."""
 
 
 class _Waiting(NamedTuple):
@@ -106,22 +103,6 @@ class Search:
             for other in self.sources.donors.nearest(self.program, self.sources.without, 1):
                 yield from self._follow(tuple(differences(self.program, other, renames=False)))
         yield from self._try_small_edits(self.budget)
-
-    def without_idle_loops(self, edits: Edits) -> Resumable[Edits]:
-        """The repair, less each loop of the student's that it leaves with nothing to do."""
-        repaired = self.runs.outcome_of(edits)
-        for statement in self.program.nodes:
-            if statement.kind != "statement" or statement.inner.kind not in LOOPS:
-                continue
-            function = statement.enclosing(*FUNCTIONS) or self.program.root
-            others = [edit for edit in edits if edit not in inside(statement, edits)]
-            fewer = (*others, deletion(self.program, statement))
-            is_large = cost_of(inside(function, others)) >= LEAST_TO_IDLE_A_LOOP
-            if is_large and not statement.enclosing(*LOOPS) and are_apart(fewer):
-                outcome = yield from self.runs.run_beyond_budget(fewer)
-                if outcome and repaired and outcome.progress >= repaired.progress:
-                    edits = fewer
-        return edits
 
     def outcome_of(self, edits: Iterable[Edit]) -> Outcome | None:
         return self.runs.outcome_of(edits)

@@ -139,7 +139,7 @@ class Variants:
         for node in root.children:
             if node.type == "preproc_def":
                 value = node.child_by_field_name("value")
-                if value and not _CONSTANT.fullmatch(text_of(value)):
+                if value and not _is_constant(text_of(value)):
                     return None
                 macros.append(text_of(node.children[1]))
             elif node.type in _DEFINITIONS:
@@ -246,6 +246,10 @@ class Variants:
                     own = own._replace(failure=None, message="", status=0)
                 yield execution_of(own._replace(seconds=run.seconds / count), case)
             done += count
+
+
+def _is_constant(macro: str) -> bool:
+    return bool(_CONSTANT.fullmatch(macro)) and macro.count("(") == macro.count(")")
 
 
 def _defined_names(definition: Node) -> Iterator[str]:
