@@ -3,7 +3,10 @@
 - `program`, `edits` and `layout` hold a program as tokens, change it and write it out again.
 - `changes`, `mutations`, `printing`, `donors` and `diff` make edits; `candidates` ranks them.
 - `compiling` gets a program to compile, by its `diagnostics`, with `mends`, `slips` and `hoisting`.
-- `search` looks for the smallest set of edits that passes; `trials` and `judge` run its candidates.
+- `search` looks for the smallest set of edits that passes, and `minimising` undoes what a set does
+  not need, by the groups of `grouping`.
+- `candidate_runs` skips the candidates that `scopes` and `flow` find faults in. `side_by_side` and
+  `judge` run the others.
 - `naming` turns that set into `findings`, and `lines` those into bugs, by the catalogue in
   `mistakes`. Its evidence is the edits (`shapes`, `descriptions`), the code (`signs`), and what the
   program does (`behaviour`) on kinds of input (`cases`, `arguments`).
