@@ -29,7 +29,7 @@ def repair(
         int | None, typer.Option(min=1, help="How many candidates to try for one program.")
     ] = None,
     mistakes: Annotated[
-        Path | None, typer.Option(help="A TOML file that adds to the catalogue of mistakes.")
+        Path | None, typer.Option(help="Your own mistakes, if not the course's mistakes.toml.")
     ] = None,
     output: options.TableFile = None,
     cluster: options.Cluster = None,

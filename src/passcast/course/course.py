@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -41,6 +42,8 @@ class Course:
     """The course's own knowledge graph; empty for the built-in one."""
     inherited: Catalogue | None = None
     """The catalogue of the course that this one was made from; see `catalogue`."""
+    mistakes_file: Path | None = None
+    """The teacher's own catalogue of mistakes; see `repairs.read_mistakes`."""
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{table.height} {name}" for name, table in self.tables.items())
@@ -199,8 +202,8 @@ class Course:
         """The same history, with other problems, tests and graph."""
         if catalogue is self.catalogue:
             return self
-        history = self.submissions, self.results, self.students
-        return Course(*history, **catalogue.tables, inherited=catalogue)
+        problems, tests, graph = catalogue.problems, catalogue.tests, catalogue.graph
+        return replace(self, problems=problems, tests=tests, graph=graph, inherited=catalogue)
 
 
 def _restarting(counter: pl.Expr, restart: pl.Expr) -> pl.Expr:

@@ -1,5 +1,7 @@
 """The course folder on disk."""
 
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -16,6 +18,7 @@ from passcast.errors import UserError
 from passcast.storage import atomic_folder, read_settled, turn
 
 FILES = tuple(f"{name}.{ending}" for name in COLUMNS for ending in ("csv", "parquet"))
+MISTAKES_FILE = "mistakes.toml"
 LOGS = ("submissions", "results")
 MOST_CSV_ROWS = 50_000
 
@@ -24,6 +27,12 @@ def table_files(folder: Path) -> list[Path]:
     """The folder's files that are named like a course's tables, in any letter case."""
     entries = sorted(folder.iterdir()) if folder.is_dir() else []
     return [path for path in entries if path.name.lower() in FILES]
+
+
+def mistakes_file_in(folder: Path) -> Path | None:
+    """The teacher's own catalogue of mistakes, in any letter case."""
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    return next((path.resolve() for path in entries if path.name.lower() == MISTAKES_FILE), None)
 
 
 def is_course(folder: Path) -> bool:
@@ -57,7 +66,8 @@ def _read_tables(folder: Path) -> Course:
         except UserError as error:
             faults.lines.append(str(error))
     faults.raise_any()
-    return validate(_without_totals(_in_listed_case(tables, files)), files)
+    course = validate(_without_totals(_in_listed_case(tables, files)), files)
+    return replace(course, mistakes_file=mistakes_file_in(folder))
 
 
 def write_course(course: Course, folder: Path | str) -> None:
@@ -71,6 +81,8 @@ def write_course(course: Course, folder: Path | str) -> None:
             for name, table in course.tables.items():
                 if table.height or name == "submissions":
                     _write_named(name, table, draft)
+            if course.mistakes_file and not mistakes_file_in(folder):
+                shutil.copyfile(course.mistakes_file, draft / MISTAKES_FILE)
 
 
 def _write_named(name: str, table: pl.DataFrame, folder: Path) -> None:

@@ -10,7 +10,7 @@ import polars as pl
 from passcast import grading
 from passcast.concepts import derive_concepts
 from passcast.course import Course, make_course, read_course, read_table, write_course, write_table
-from passcast.course.folder import is_course, table_files
+from passcast.course.folder import is_course, mistakes_file_in, table_files
 from passcast.errors import UserError
 from passcast.importers import authority, catalogue, cohorts, pseudonyms, submissions, untimed
 from passcast.importers.account import (
@@ -134,10 +134,12 @@ def import_course(
 
     imported = _merged(extracts, record, pseudonyms.secret_of(key), chosen.overwrite)
     course = _completed(imported.course, chosen)
+    course, mistakes_notes = _with_mistakes_file(course, into, _listed(sources))
     added = {name: course.tables[name].height - len(old.tables.get(name, ())) for name in COUNTED}
     notes += [
         *imported.notes,
         *untimed.assumed_times_note(new, course.submissions),
+        *mistakes_notes,
         *remarks(course),
     ]
     return replace(imported, course=course, added=added, notes=notes, key=key)
@@ -184,6 +186,20 @@ def _completed(course: Course, options: Options) -> Course:
         course = derive_concepts(course)
     marked = pl.col("concepts_derived").replace(False, None)
     return replace(course, problems=course.problems.with_columns(marked))
+
+
+def _with_mistakes_file(
+    course: Course, into: Course | None, sources: Sequence[Source]
+) -> tuple[Course, list[str]]:
+    """The course keeps its own catalogue of mistakes, or takes the first among the sources."""
+    found = [mistakes_file_in(Path(it)) for it in sources if isinstance(it, str | Path)]
+    files = [file for file in (into and into.mistakes_file, *found) if file]
+    if not files:
+        return course, []
+    kept = files[0]
+    others = [file for file in files if file.read_bytes() != kept.read_bytes()]
+    notes = [f"{other} was not taken, as the course uses {kept}." for other in others]
+    return replace(course, mistakes_file=kept), notes
 
 
 def _list_left_out(rows: pl.DataFrame, folder: Path, elsewhere: Path | None) -> list[str]:

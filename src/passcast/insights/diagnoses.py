@@ -94,6 +94,7 @@ def repairs_of(course: Course, programs: pl.DataFrame, budget: int | None = None
     can_run = programs["code"].is_not_null() & programs["problem"].is_in(runnable_problems(course))
     if not can_run.any():
         return found
+    repairs.read_mistakes(course.mistakes_file)  # a fault in it is the teacher's to mend
     try:
         repaired = repairs.repair_programs(course, programs.filter(can_run), budget=budget)
     except UserError as error:

@@ -39,7 +39,10 @@ def extended(course: Course, posted: Tables) -> Course:
 
 def whole(course: Course, posted: Tables) -> Course:
     """`extended`, with every student, problem and test listed."""
-    return with_mentioned_ids(extended(course, posted).tables) if posted else course
+    if not posted:
+        return course
+    listed = with_mentioned_ids(extended(course, posted).tables)
+    return replace(listed, mistakes_file=course.mistakes_file)
 
 
 def merged(course: Course, store: Store) -> tuple[Course, int]:

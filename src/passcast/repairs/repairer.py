@@ -66,7 +66,7 @@ class Repairer:
         mistakes: Sequence[Mistake] | None = None,
     ) -> None:
         self.language, self.budget = language, budget
-        self.entries = tuple(read_mistakes() if mistakes is None else mistakes)
+        self.entries = tuple(read_mistakes(course.mistakes_file) if mistakes is None else mistakes)
         own = course.where(pl.col("problem") == problem)
         self.course = Course(
             own.submissions,

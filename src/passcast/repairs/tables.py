@@ -66,7 +66,7 @@ def repair(
     `which` keeps each student's first submission to a problem, or their latest, where that one
     fails. `submissions` keeps those with these ids. With `others_only`, nothing of the student's
     own other work is used. `budget` is how many candidates are tried for one program, and
-    `mistakes` is a file that adds to the catalogue.
+    `mistakes` is a file to read in place of the course's `mistakes.toml`.
 
     Returns submission, student, problem, code (repaired, or null), bug (the headings), line (the
     first bug's), size, agrees and bugs (a list of structs); see `Repair` and `Bug`.
@@ -98,7 +98,7 @@ def repair_programs(
     budget = BUDGET if budget is None else budget
     if budget < 1:
         raise UserError("The budget must be at least 1 candidate.")
-    entries = read_mistakes(mistakes)
+    entries = read_mistakes(mistakes or course.mistakes_file)
     if "without" not in programs:
         programs = programs.with_columns(without=pl.lit([], pl.List(pl.String)))
     failing = with_languages(programs, course).with_row_index("number")
