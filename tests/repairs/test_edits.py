@@ -8,7 +8,7 @@ import pytest
 
 from passcast import UserError
 from passcast.course.files import join_sources, split_sources
-from passcast.repairs import Change, read_mistakes, varied_inputs, with_mistake
+from passcast.repairs import Change, read_mistakes, varied_inputs
 from passcast.repairs.diagnostics import diagnostics
 from passcast.repairs.diff import differences
 from passcast.repairs.edits import symbols_after
@@ -119,7 +119,9 @@ def test_new_code_goes_into_the_right_file():
 def test_a_change_matches_whole_expressions_in_its_place_and_works_in_reverse():
     code = "int f(int n) { for (int i = 0; i < n * 2; i++) if (i < n) n--; return n; }"
     change = Change("$i < $n - 1", "$i < $n", "java", "loop")
-    assert list(with_mistake(code, "java", [change])) == [code.replace("n * 2", "n * 2 - 1")]
+    program = ParsedProgram(code, "java")
+    made = [Layout(program).write([edit]) for edit in change.reversed().edits(program)]
+    assert made == [code.replace("n * 2", "n * 2 - 1")]
 
 
 @pytest.mark.parametrize("language", ["python", "java", "c", "cpp"])

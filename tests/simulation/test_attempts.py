@@ -72,7 +72,9 @@ def course_with(solution, tests=COUNT_TESTS, work=(("a", "pass", None),), langua
 
 
 def all_mutants(code, language, mistakes=None):
-    return list(mutants_of(ParsedProgram(code, language), mistakes or ClassMistakes()))
+    return list(
+        mutants_of(ParsedProgram(code, language), read_mistakes(), mistakes or ClassMistakes())
+    )
 
 
 def squeezed(code):
@@ -179,6 +181,14 @@ def test_a_mistake_weighs_more_in_a_class_that_makes_it():
 
 
 @needs_sandbox
+def test_the_teacher_s_own_mistakes_are_made_too(tmp_path):
+    path = tmp_path / "mistakes.toml"
+    path.write_text('[[mistake]]\nkey = "own"\nheading = "Old pass mark"\nchanges = [["40", "50"]]')
+    attempts = simulated_attempts(replace(course_with(COUNT), mistakes_file=path), "p")
+    assert attempts.filter(heading="Old pass mark")["code"].item() == COUNT.replace("50", "40")
+
+
+@needs_sandbox
 def test_slow_tests_get_fewer_attempts(monkeypatch):
     assert simulated_attempts(course_with(COUNT), "p").height > 4 * FIRST_ROUND
     monkeypatch.setattr("passcast.simulation.attempts.ENOUGH_SECONDS", -1)
@@ -214,7 +224,7 @@ def test_without_a_working_solution_there_is_nothing_and_no_noise(course, caplog
 def test_fragility_on_paper():
     failed = [[], ["a"], ["a", "b"], ["a", "b", "c", "d"]]
     attempts = pl.DataFrame({"weight": [0.5, 0.1875, 0.0625, 0.25], "failed": failed})
-    assert fragility(attempts, 4) == ({"a": 1, "b": 0.625, "c": 0.5, "d": 0.5}, 0.5, 0.3125)
+    assert fragility(attempts, 4) == ({"a": 1, "b": 0.625, "c": 0.5, "d": 0.5}, 0.3125)
     assert fragility(attempts[3], 4).severity is None
     assert fragility(attempts[0], 4) is None
 

@@ -16,7 +16,6 @@
 from passcast.repairs.changes import Change
 from passcast.repairs.inputs import varied_inputs
 from passcast.repairs.mistakes import UNNAMED, Mistake, read_mistakes
-from passcast.repairs.mutations import with_mistake
 from passcast.repairs.repairer import BUDGET, QUICK_BUDGET, Repairer
 from passcast.repairs.results import Bug, Repair
 from passcast.repairs.tables import repair, repair_programs
@@ -34,5 +33,4 @@ __all__ = [
     "repair",
     "repair_programs",
     "varied_inputs",
-    "with_mistake",
 ]

@@ -1,10 +1,9 @@
-"""Small edits that need no passing program, and the same edits in reverse."""
+"""Small edits that need no passing program."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from rapidfuzz.distance import Indel
 
-from passcast.repairs.changes import Change
 from passcast.repairs.diff import is_docstring
 from passcast.repairs.edits import (
     COST_OF_MOVE,
@@ -16,9 +15,7 @@ from passcast.repairs.edits import (
     new_token,
     substitution,
 )
-from passcast.repairs.layout import Layout
 from passcast.repairs.program import DEFINITIONS, FUNCTIONS, LOOPS, START, Node, ParsedProgram
-from passcast.syntax import Language
 
 NUMBERS = {"integer", "decimal_integer_literal", "number_literal"}
 LONGEST_MOVE = 3
@@ -133,12 +130,3 @@ def insertion(
     if statement.inner.kind != "return_statement":
         place = next((s.first for s in body.statements if not is_docstring(s)), place)
     return make_edit(program, body, Splice(place, place, new))
-
-
-def with_mistake(code: str, language: Language, changes: Iterable[Change]) -> Iterator[str]:
-    """The program with one of the changes made in reverse, at each place where it can be."""
-    program = ParsedProgram(code, language)
-    layout = Layout(program)
-    for change in changes:
-        for edit in change.reversed().edits(program):
-            yield layout.write([edit])

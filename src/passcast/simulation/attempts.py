@@ -1,6 +1,7 @@
 """Running a solution's mutants on its tests, and weighing them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import islice
 from math import sqrt
 
@@ -10,6 +11,7 @@ from passcast.course import Course
 from passcast.course.schema import IS_VISIBLE
 from passcast.errors import UserError
 from passcast.grading import Result, Tester, sandbox_problem
+from passcast.repairs import Mistake, read_mistakes
 from passcast.repairs.program import ParsedProgram
 from passcast.simulation.frequencies import ClassMistakes
 from passcast.simulation.mutants import Mutant, mutants_of
@@ -57,8 +59,9 @@ def simulated_attempts(
     run, and a solution that passes them.
     """
     mistakes = ClassMistakes.of(bugs) if isinstance(bugs, pl.DataFrame) else bugs or ClassMistakes()
+    entries = read_mistakes(course.mistakes_file)
     try:
-        runs = _runs(course.where(pl.lit(False)), problem, mistakes)
+        runs = _runs(course.where(pl.lit(False)), problem, entries, mistakes)
     except (UserError, RecursionError):  # tests that cannot be run, or code nested too deeply
         runs = []
     if not runs:
@@ -66,7 +69,9 @@ def simulated_attempts(
     return _weighed(runs, mistakes, _example(course, problem))
 
 
-def _runs(course: Course, problem: str, mistakes: ClassMistakes) -> list[Run]:
+def _runs(
+    course: Course, problem: str, entries: Sequence[Mistake], mistakes: ClassMistakes
+) -> list[Run]:
     rows = course.problems.filter(problem=problem).select("problem", "test_files", code="solution")
     rows = with_languages(rows, course).drop_nulls(["code", "language"])
     if rows.is_empty() or sandbox_problem():
@@ -80,7 +85,7 @@ def _runs(course: Course, problem: str, mistakes: ClassMistakes) -> list[Run]:
 
     most = MOST_ATTEMPTS[language]
     most = min(most, MOST_WITH_TEST_FILES) if test_files else most
-    waiting = islice(mutants_of(ParsedProgram(code, language), mistakes), most)
+    waiting = islice(mutants_of(ParsedProgram(code, language), entries, mistakes), most)
     runs: list[Run] = []
     while mutants := list(islice(waiting, max(len(runs), FIRST_ROUND))):
         results = tester.results([mutant.code for mutant in mutants], owners=[0] * len(mutants))

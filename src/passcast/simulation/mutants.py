@@ -1,13 +1,13 @@
 """Choosing the wrong programs to run: many kinds of mistake, and more of the common ones."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from math import sqrt
 from random import Random
 from typing import NamedTuple
 
-from passcast.repairs import read_mistakes
+from passcast.repairs import Mistake
 from passcast.repairs.layout import Layout
 from passcast.repairs.mistakes import Category, Mistakes
 from passcast.repairs.program import ParsedProgram
@@ -35,12 +35,16 @@ class Mutant(NamedTuple):
     """In how many ways the solution allows this mistake."""
 
 
-def mutants_of(solution: ParsedProgram, mistakes: ClassMistakes) -> Iterator[Mutant]:
+def mutants_of(
+    solution: ParsedProgram, entries: Sequence[Mistake], mistakes: ClassMistakes
+) -> Iterator[Mutant]:
     """Different programs, those most worth running first. The order is the same each time."""
-    catalogue = Mistakes(read_mistakes(), solution.language)
+    catalogue = Mistakes(entries, solution.language)
     by_key: defaultdict[str, list[Site]] = defaultdict(list)
+    known = {entry.key for entry in entries}
     for site in _sites(solution, catalogue, mistakes):
-        by_key[site.key].append(site)
+        if site.key in known or site.key.startswith(CHANGE):
+            by_key[site.key].append(site)
 
     # Turns are shared out as seats in an election: a mistake's claim falls with each that it gets.
     # The class's counts play no part, so that all fits share the runs that are cached.
@@ -69,7 +73,6 @@ def _name(key: str, catalogue: Mistakes) -> tuple[str, Category]:
 def _sites(solution: ParsedProgram, catalogue: Mistakes, mistakes: ClassMistakes) -> list[Site]:
     """One site for each different program. Where several make it, the first names it."""
     changes = [(mistake.key, change) for mistake, change in catalogue.changes]
-    known = {entry.key for entry in read_mistakes()}
     sites = chain(
         pattern_sites(solution, changes),
         control_flow_sites(solution),
@@ -81,7 +84,6 @@ def _sites(solution: ParsedProgram, catalogue: Mistakes, mistakes: ClassMistakes
     )
     by_result: dict[str, Site] = {}
     for site in sites:
-        is_named = site.key in known or site.key.startswith(CHANGE)
-        if is_named and site.edit.result != solution.symbols:
+        if site.edit.result != solution.symbols:
             by_result.setdefault(site.edit.result, site)
     return list(by_result.values())

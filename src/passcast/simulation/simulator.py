@@ -1,6 +1,7 @@
 """Each problem's `Fragility`, kept in memory, and found in the background if need be."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from threading import Condition, Thread
 
@@ -29,7 +30,9 @@ class Simulator:
     """For some problems of one catalogue. Models, folds and threads share what has been found."""
 
     def __init__(self, course: Course, problems: Iterable[str], mistakes: ClassMistakes) -> None:
-        self._course, self._mistakes = course.where(pl.lit(False)), mistakes
+        # A forecast depends on the model and the tables alone, so not on a file beside them.
+        self._course = replace(course.where(pl.lit(False)), mistakes_file=None)
+        self._mistakes = mistakes
         is_chosen = pl.col("problem").is_in([] if sandbox_problem() else list(problems))
         tests = course.tests.filter(is_chosen).rows_by_key("problem")
         rows = course.problems.filter(is_chosen).rows_by_key("problem")

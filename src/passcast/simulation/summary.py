@@ -8,8 +8,6 @@ import polars as pl
 class Fragility(NamedTuple):
     failure_rates: dict[str, float]
     """For each test that some attempt fails: the chance that a failing attempt fails it."""
-    caught: float
-    """The chance that an attempt fails some test."""
     severity: float | None
     """The mean share of the tests that a near miss fails. That is an attempt that fails some tests
     and passes others; None where there is none."""
@@ -25,4 +23,4 @@ def fragility(attempts: pl.DataFrame, tests: int) -> Fragility | None:
     rates = dict(by_test.group_by("failed", maintain_order=True).sum().rows())
     near_misses = failing.filter(share < 1)
     severity = near_misses.select(weight.dot(share) / weight.sum()).fill_nan(None).item()
-    return Fragility(rates, float(failing["weight"].sum()), severity)
+    return Fragility(rates, severity)
