@@ -148,3 +148,13 @@ def test_the_latest_problems_are_repaired_as_far_as_their_language_allows(
     monkeypatch.setattr(diagnoses, "MOST_WORK", 3)
     monkeypatch.setattr(diagnoses, "sandbox_problem", lambda: obstacle)
     assert diagnoses.affordable(course, ["d"], problems) == list(chosen)
+
+
+def test_the_trouble_of_a_single_problem_does_not_lead_what_recurs():
+    made = {"local": "aaaaab", "spread": "aabb", "single": "aaaaaaa"}
+    rows = [(key, problem, f"s{n}") for key, own in made.items() for n, problem in enumerate(own)]
+    found = pl.DataFrame(rows, ["key", "problem", "student"], orient="row").with_columns(
+        category=pl.lit("mistake"), bugs=1
+    )
+    found = pl.concat([pl.DataFrame(schema=diagnoses.COLUMNS), found], how="diagonal_relaxed")
+    assert recurring_mistakes(found)["key"].to_list() == ["spread", "local"]

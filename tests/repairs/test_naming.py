@@ -40,7 +40,9 @@ def test_a_crash_is_named_by_its_cause_and_marked_on_its_line(bugs_of):
     solution = "def f(v):\n  n = 0\n  for a, b in zip(v, v[1:]):\n    n += a == b\n  return n\n"
     wrong = "def f(v):\n  n = 0\n  for a in v:\n    n += v[a] == v[a + 1]\n  return n\n"
     bugs = bugs_of(wrong, solution, ["[7, 7]", "[5, 6, 6, 6]", "[9]", "[4, 8]"])
-    assert [(bug["key"], bug["line"]) for bug in bugs] == [("index-out-of-range", 4)]
+    assert [(bug["key"], bug["line"], bug["test"]) for bug in bugs] == [
+        ("index-out-of-range", 4, "t2")
+    ]
 
 
 def test_a_limit_that_is_one_off_is_a_boundary_and_another_is_a_wrong_number(bugs_of):
@@ -60,3 +62,13 @@ def test_white_space_is_blamed_only_where_nothing_else_is_wrong(classroom):
     spaced, doubled = passcast.repair(course)["bugs"].to_list()
     assert [bug["key"] for bug in spaced] == ["format-trailing-space"]
     assert all(bug["category"] != "format" for bug in doubled)
+
+
+def test_the_text_of_an_f_string_is_output_but_its_variables_are_not(classroom):
+    right = 'a, b = input().split()\nprint(f"First: {a}")\n'
+    cases = {"First": "first", 'f"': '"', "{a}": "{b}"}
+    work = [(new, "wrong", right.replace(old, new)) for old, new in cases.items()]
+    course = classroom("python", [("x y", "First: x\n")], work, solution=right, comparison="exact")
+    wording, prefix, other = (bugs[0] for bugs in passcast.repair(course)["bugs"].to_list())
+    assert (wording["key"], prefix["key"]) == ("format-wording", "missing-f-prefix")
+    assert other["category"] != "format"

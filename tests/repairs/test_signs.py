@@ -37,6 +37,7 @@ JAVA = [
     ),
     ("all-for-one", EACH.format("if (x > 0) return false;", ""), EACH.format("n++;", "")),
     ("only-at-the-ends", "return s.charAt(0);", "return s.charAt(s.indexOf(n));"),
+    ("missing-return", "n++;", "return n;"),
     ("missing-loop", "return n;", "return f(n - 1);"),
     ("unused-parameter", "return n + v[0];", "return n + v[0] + s;"),
 ]

@@ -4,8 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import unified_diff
 from itertools import islice
+from math import ceil
+from typing import Any
 
 import polars as pl
+from rapidfuzz.process import cdist
 
 from passcast.course import Course
 from passcast.course.ids import known
@@ -13,6 +16,8 @@ from passcast.grading import grade_missing, run_programs
 from passcast.insights.diagnoses import bugs_in, diagnose
 from passcast.repairs import UNNAMED
 
+MOST_COMPARED = 50
+CHARACTERS_COMPARED = 1000
 UNWRITTEN = ("stub", "rewrite")
 """For these categories no line is at fault, and the repair is nearly a whole solution."""
 TEACHABLE = ["mistake", "format", "compile"]
@@ -40,14 +45,14 @@ class BugGroup:
     share_of_failures: float
     left_out: int
     """How many of the problem's failing programs are in none of its groups."""
-    # The plainest example: the member with the fewest bugs, the smallest repair and least code.
+    # The example; see `_example`.
     code: str | None
     data_files: str | None
     language: str | None
     submission: str | None
     verdict: str
     failed: list[str]
-    """Its failed tests, the one with the simplest input first."""
+    """Its failed tests. The first is the simplest one that shows the bug."""
     lines: list[int]
     """Where its bug is, from 1."""
     diff: str | None
@@ -83,12 +88,10 @@ def grouped(course: Course, diagnoses: pl.DataFrame, most: int | None) -> list[B
 
     A heading that names no mistake makes no group, as its programs may have nothing in common.
     """
-    code = pl.col("code")
-    plainest_first = [code.is_null(), pl.col("bugs"), pl.col("size"), code.str.len_chars()]
     by_problem = (
         diagnoses.with_columns(members=pl.len().over("problem", "key"))
         .filter(pl.col("members") > 1, ~pl.col("category").is_in(UNNAMED))
-        .sort(-pl.col("members").cast(pl.Int64), "key", *plainest_first, "student", nulls_last=True)
+        .sort(-pl.col("members").cast(pl.Int64), "key", "student")
         .partition_by("problem", as_dict=True)
     )
     groups = []
@@ -104,32 +107,35 @@ def grouped(course: Course, diagnoses: pl.DataFrame, most: int | None) -> list[B
 
 
 def recurring_mistakes(diagnoses: pl.DataFrame) -> pl.DataFrame:
-    """The named mistakes that turn up on several problems, the one that most students make first.
+    """The named mistakes that turn up on several problems, the most widespread first.
 
-    The columns are key, heading, students, problems, repeaters (the students who made it on more
-    than one problem), and the language and diff of the plainest example.
+    That is the one with most students beyond its commonest problem, so that the trouble of a single
+    problem does not lead. The columns are key, heading, students, problems (the commonest first),
+    repeaters (the students who made it on more than one), and an example's language and diff.
     """
-    named = diagnoses.filter(pl.col("category").is_in(TEACHABLE))
-    repeats = pl.col("student").is_duplicated()
-    length = pl.col("before").str.len_chars() + pl.col("after").str.len_chars()
-    example = pl.col("language", "code", "repaired").sort_by(
-        "bugs", "size", length, "row", nulls_last=True
+    named = diagnoses.filter(pl.col("category").is_in(TEACHABLE)).with_columns(
+        members=pl.len().over("key", "problem")
     )
+    named = named.sort("members", descending=True, maintain_order=True)
+    elsewhere = pl.col("problem") != pl.first("problem")
     recurring = (
         named.group_by("key", maintain_order=True)
         .agg(
             pl.first("heading"),
-            example.first(),
-            students=pl.col("student").unique(maintain_order=True),
+            students=pl.col("student").unique().sort(),
             problems=pl.col("problem").unique(maintain_order=True),
-            repeaters=pl.col("student").filter(repeats).unique(maintain_order=True),
+            repeaters=pl.col("student").filter(pl.col("student").is_duplicated()).unique().sort(),
+            spread=pl.col("student").filter(elsewhere).n_unique(),
         )
-        .filter(pl.col("problems").list.len() > 1)
-        .sort(pl.col("students").list.len(), "key", descending=[True, False])
+        .filter(pl.col("spread") > 0)
+        .sort("spread", pl.col("students").list.len(), "key", descending=[True, True, False])
     )
-    pairs = recurring["code", "repaired"].rows()
-    diffs = [repaired and diff_of(code, repaired, context=1) for code, repaired in pairs]
-    return recurring.drop("code", "repaired").with_columns(diff=pl.Series(diffs, dtype=pl.String))
+    examples = [_example(named.filter(key=key)) for key in recurring["key"]]
+    diffs = [e["repaired"] and diff_of(e["code"], e["repaired"], context=1) for e in examples]
+    return recurring.drop("spread").with_columns(
+        language=pl.Series([example["language"] for example in examples], dtype=pl.String),
+        diff=pl.Series(diffs, dtype=pl.String),
+    )
 
 
 def own_mistakes(diagnoses: pl.DataFrame) -> pl.DataFrame:
@@ -172,19 +178,33 @@ def diff_of(code: str, repaired: str, context: int = 2) -> str:
     return "".join(f"{line}\n" for line in islice(lines, 2, None))
 
 
+def _example(members: pl.DataFrame) -> dict[str, Any]:
+    """Among the plainer half of the programs, the one whose change is most like the others'."""
+    code = pl.col("code")
+    plainest = members.sort(
+        code.is_null(), "bugs", "size", code.str.len_chars(), "student", nulls_last=True
+    )
+    plainest = plainest.filter(pl.col("bugs") == pl.first("bugs"))
+    plainest = plainest.head(min(ceil(plainest.height / 2), MOST_COMPARED))
+    changes = plainest.select(pl.concat_str("before", "after").str.replace_all(r"\s", ""))
+    texts = changes.to_series().fill_null("").str.head(CHARACTERS_COMPARED).to_list()
+    return plainest.row(int(cdist(texts, texts).sum(axis=1).argmax()), named=True)
+
+
 def _group(rank: int, members: pl.DataFrame, tests: list[str], left_out: int) -> BugGroup:
-    example, listed = members.row(0, named=True), members.sort("student")
+    example = _example(members)
+    failed = [test for test in tests if test in example["failed"]]
     own = ("problem", "key", "heading", "kind", "category")
     program = ("code", "data_files", "language", "submission", "verdict")
     return BugGroup(
         **{name: example[name] for name in (*own, *program)},
         rank=rank,
-        students=listed["student"].to_list(),
-        rows=listed["row"].to_list(),
+        students=members["student"].to_list(),
+        rows=members["row"].to_list(),
         share=members.height / example["programs"],
         share_of_failures=members.height / example["failing"],
         left_out=left_out,
-        failed=[test for test in tests if test in example["failed"]],
+        failed=list(dict.fromkeys(filter(None, [example["test"], *failed]))),
         lines=[] if example["category"] in UNWRITTEN else example["lines"] or [],
         diff=example["repaired"] and diff_of(example["code"], example["repaired"]),
     )

@@ -33,6 +33,7 @@ COLUMNS: dict[str, Any] = {
     "bugs": pl.Int64,
     # One of its bugs; see `repairs.Bug`. The category may also be `symptom`.
     **dict.fromkeys(["key", "heading", "kind", "category", "before", "after"], pl.String),
+    "test": pl.String,
     "lines": pl.List(pl.Int64),
     # Its problem: how many students' programs were looked at, and how many of those fail.
     "programs": pl.Int64,

@@ -6,21 +6,20 @@ from rapidfuzz import fuzz
 from passcast.course import Course
 from passcast.errors import UserError
 from passcast.grading import run_programs
-from passcast.insights.bugs import BugGroup, simplest_first
+from passcast.insights.bugs import CHARACTERS_COMPARED, BugGroup, simplest_first
 from passcast.insights.diagnoses import runnable_problems
 from passcast.progress import log
 
 RESULT = dict.fromkeys(["test", "verdict", "actual", "message"], pl.String)
 PROGRAM = dict.fromkeys(["problem", "code", "language", "data_files"], pl.String)
-CHARACTERS_COMPARED = 1000
 HAS_VALUE = pl.coalesce("actual", "message").is_not_null()
 
 
 def exposures(course: Course, bugs: list[BugGroup]) -> list[pl.DataFrame]:
     """For each bug: test, input, expected, hidden, verdict, actual and message.
 
-    The rows are its example's failed tests, the simplest first, and last the test that it passes
-    with the most similar input. A program is run only where the record lacks its values.
+    The rows are its example's failed tests, first the one that shows the bug. The last row is the
+    test that it passes with the most similar input. It is run only where the record lacks values.
     """
     recorded = course.results.filter(pl.col("submission").is_in([bug.submission for bug in bugs]))
     results = [recorded.filter(pl.col("submission").is_in([bug.submission])) for bug in bugs]
@@ -71,6 +70,7 @@ def _exposure(course: Course, bug: BugGroup, results: pl.DataFrame) -> pl.DataFr
     )
     tests = tests.join(results.select(*RESULT), on="test", maintain_order="left")
     failed, passed = tests.filter(pl.col("verdict") != "pass"), tests.filter(verdict="pass")
+    failed = failed.sort(~pl.col("test").is_in(bug.failed[:1]), maintain_order=True)
     passed = passed.drop_nulls("input")
     if failed.is_empty() or passed.is_empty():
         return failed

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from rapidfuzz.distance import Indel
@@ -11,7 +12,7 @@ from passcast.grading import Result
 from passcast.repairs.cases import Case, cases_of, failing_cases
 from passcast.repairs.findings import Finding
 from passcast.repairs.inputs import literals
-from passcast.repairs.judge import Judge
+from passcast.repairs.judge import PROBE, Judge
 from passcast.repairs.mistakes import Mistake, Mistakes
 from passcast.repairs.program import ParsedProgram
 
@@ -48,25 +49,28 @@ class Behaviour:
         failed = {failure.test for failure in failures}
         for case in self._empty if failed else ():
             if failed <= case.members and len(self._tried(failed) - case.members) >= FEWEST_ALIKE:
-                return self._of_case(case, failures)
+                return self._with_test(self._of_case(case, failures), failures)
         return None
 
     def crashes(self, failures: Sequence[Result]) -> list[Finding]:
         """A finding for each way in which the program fails to give an answer."""
         crashed = [failure for failure in failures if not self._answers(failure)]
-        if empty := self.of_empty_input(crashed):
+        if any(map(_is_test, crashed)) and (empty := self.of_empty_input(crashed)):
             return [empty]
-        found: dict[str, Finding] = {}
-        for failure in crashed:
-            if (mistake := self._cause(failure)) and mistake.key not in found:
-                lines = _LINE.findall(failure.message or "")[-1:]
-                found[mistake.key] = Finding.of(mistake, [], map(int, lines))
-        return list(found.values())
+        by_cause: dict[str, list[Result]] = {}
+        for failure in filter(_is_test, crashed):
+            if mistake := self._cause(failure):
+                by_cause.setdefault(mistake.key, []).append(failure)
+        found = []
+        for key, own in by_cause.items():
+            lines = map(int, _LINE.findall(own[0].message or "")[-1:])
+            found.append(self._with_test(Finding.of(self.mistakes[key], [], lines), own))
+        return found
 
     def wrong_answers(self, failures: Sequence[Result]) -> list[Finding]:
         """What the wrong answers have in common, or else the inputs that get them."""
         wrong = [failure for failure in failures if self._answers(failure)]
-        if not wrong:
+        if not any(map(_is_test, wrong)):
             return []
         failed = {failure.test for failure in wrong}
         answered = self._tried(failed) - {failure.test for failure in failures} | failed
@@ -75,7 +79,11 @@ class Behaviour:
         if keys := self.spacing(wrong) or self._likeness(wrong, answered != failed):
             return [Finding.of(self.mistakes[key], []) for key in keys]
         if cases := failing_cases(self.cases, failed, answered):
-            return [self._of_case(case, wrong) for case in cases]
+            found = []
+            for case in cases:
+                own = [failure for failure in wrong if failure.test in case.members]
+                found.append(self._with_test(self._of_case(case, own), own))
+            return [finding for finding in found if finding.test]
         if self.judge.sorted_tests and self.judge.sorted_tests <= answered - failed:
             return [Finding.of(self.mistakes["unordered-input"], [])]
         return []
@@ -119,12 +127,17 @@ class Behaviour:
     def _empty(self) -> list[Case]:
         return [case for case in self.cases if case.is_empty]
 
+    def _with_test(self, finding: Finding, failures: Sequence[Result]) -> Finding:
+        tests = [failure.test for failure in failures if _is_test(failure)]
+        simplest = min(tests, key=lambda test: len(self.judge.inputs.get(test, "")), default=None)
+        return replace(finding, test=simplest)
+
     def _of_case(self, case: Case, failures: Sequence[Result]) -> Finding:
         if case.key:
             return Finding.of(self.mistakes[case.key], [])
         *others, last = case.conditions
         conditions = f"{', '.join(others)} and {last}" if others else last
-        answer = _only_answer(f.actual for f in failures if f.test in case.members)
+        answer = _only_answer(failure.actual for failure in failures)
         if answer and answer.lower() in _TRUTHS:
             return _of_problem(f"wrongly returns `{answer}` where {conditions}", CASE_KIND)
         return _of_problem(f"mishandles the case where {conditions}", CASE_KIND)
@@ -183,6 +196,11 @@ class Behaviour:
             Indel.distance(actual[:CHARACTERS_COMPARED], expected[:CHARACTERS_COMPARED])
             for actual, expected in self._answer_pairs(failures)
         )
+
+
+def _is_test(failure: Result) -> bool:
+    """A probe alone names no bug: it may lie outside the problem, and no one can be shown it."""
+    return not failure.test.startswith(PROBE)
 
 
 def _of_problem(heading: str, kind: str) -> Finding:

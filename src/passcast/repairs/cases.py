@@ -24,6 +24,8 @@ LEAST_EXPLAINED = 0.75
 WIDEST_CASE = 0.6
 """What holds of more of the inputs than this share is the task itself, and no case of it."""
 MOST_CONSTANTS = 6
+MOST_STRINGS = 3
+"""More strings than this in passing programs are a set, like the vowels: no one of them matters."""
 MOST_FLAGS = 3
 
 
@@ -226,4 +228,6 @@ def _constants(accepted: Sequence[ParsedProgram]) -> list[object]:
         strings = [text[1:-1] for text in texts if re.fullmatch(r"""["']\w{1,20}["']""", text)]
         uses.update(dict.fromkeys([*numbers, *strings], 1))
     usual = [value for value, count in uses.most_common() if 2 * count >= len(accepted)]
-    return [value for value in usual if value not in (0, 1)][:MOST_CONSTANTS]
+    are_a_set = sum(isinstance(value, str) for value in usual) > MOST_STRINGS
+    kept = [v for v in usual if v not in (0, 1) and not (are_a_set and isinstance(v, str))]
+    return kept[:MOST_CONSTANTS]

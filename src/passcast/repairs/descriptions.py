@@ -42,6 +42,8 @@ _STATEMENTS = {
 }
 _PREAMBLE = re.compile("function|method|class|preproc|import|package|using|heading|pass")
 _SPECIFIER = re.compile(r"%[-+ #0-9.]*[lhzL]*[a-zA-Z]|\{[^{}]*\}")
+_FIELD = re.compile(r"\{([^{}:]+)")
+_STRING = re.compile(r"""(?i)[fr]{0,2}(["'])(.*)\1""", re.DOTALL)
 _SPACE = re.compile(r"\\[ntr]|\s")
 
 
@@ -55,6 +57,8 @@ def shape_of(program: ParsedProgram, edits: Sequence[Edit]) -> str | None:
     if len(old_words) == len(new_words) > 0:
         if len(old) == 1 and program.tokens[old[0].index - 2].text == "scanf":
             return "input-format"
+        if all(f"f{one}" == two for one, two in zip(old_words, new_words, strict=True)):
+            return "missing-f-prefix"
         if all(token.variable for token in (*old, *new)):
             return "wrong-variable"
         if all(_is_undefined(program, token) for token in old):
@@ -202,33 +206,41 @@ def _output_format(
         return None
     loses_values = any(token.variable for token in old)
     old = [token for token in old if not token.variable]
-    old_text, new_text = (
-        "".join(t.text[1:-1] for t in side if t.text[:1] in ('"', "'")) for side in (old, new)
-    )
+    old_text, new_text = _printed_text(old), _printed_text(new)
     whole = [side for side in (old, new) if side and side[0].symbol == START]
     plumbing = {*PRINTERS, "System", "out", "std", "endl", ".", "(", ")", ";", ",", "<<", "::", "+"}
-    if any(t.text[:1] not in "\"'" and t.text not in plumbing for t in (*old, *new)):
+    if any(
+        t.text and not _STRING.fullmatch(t.text) and t.text not in plumbing for t in (*old, *new)
+    ):
         return None
     is_prompt = program.tokens[edits[0].first - 2].text == "input"
     if not (whole or is_prompt or "print" in places_of(program, edits[0].node)):
         return None
     if not old_text and not new_text:
         return "format-prompt" if loses_values and whole and not new else None
+    if not set(_FIELD.findall(new_text)) <= set(_FIELD.findall(old_text)):
+        return None  # another value is printed
     old_plain, new_plain = _SPACE.sub("", old_text), _SPACE.sub("", new_text)
     if loses_values:
         return "format-prompt" if len(new_plain) < len(old_plain) else None
     if old_plain == new_plain:
-        if new_text.replace("\\n", "") == old_text.replace("\\n", ""):
-            is_added = new_text.count("\\n") > old_text.count("\\n")
-            return "format-line-break" if is_added else "format-extra-break"
-        return "format-spacing"
+        breaks = new_text.count("\\n") - old_text.count("\\n")
+        if breaks and new_text.replace("\\n", "") == old_text.replace("\\n", ""):
+            return "format-line-break" if breaks > 0 else "format-extra-break"
+        return None if old_text == new_text else "format-spacing"
     old_wording, new_wording = _SPECIFIER.sub("", old_plain), _SPECIFIER.sub("", new_plain)
     if old_wording == new_wording:
         return "format-number"
     if not new_wording:
         return "format-prompt"
-    own = {token.text[1:-1] for token in program.tokens}
+    own = {_printed_text([token]) for token in program.tokens}
     return "format-wording" if old_wording and new_text not in own else None
+
+
+def _printed_text(tokens: Sequence[Token]) -> str:
+    """The insides of the strings, with `endl` written as the escape for a line break."""
+    texts = ['"\\n"' if token.text == "endl" else token.text for token in tokens]
+    return "".join(string[2] for text in texts if (string := _STRING.fullmatch(text)))
 
 
 def _statement_name(tokens: Sequence[Token]) -> str:

@@ -10,7 +10,7 @@ from passcast.repairs.mistakes import Category, Mistake, Mistakes
 
 @dataclass(eq=False)
 class Finding:
-    """See `Bug` for the key, heading, category and kind."""
+    """See `Bug` for the key, heading, category, kind and test."""
 
     edits: list[Edit]
     key: str
@@ -20,6 +20,7 @@ class Finding:
     certain: bool = False
     lines: tuple[int, ...] = ()
     """Where the mistake shows. Those that the edits change are the bug's lines."""
+    test: str | None = None
 
     @classmethod
     def of(cls, mistake: Mistake, edits: Iterable[Edit], lines: Iterable[int] = ()) -> "Finding":

@@ -7,21 +7,20 @@ from rapidfuzz.distance import Levenshtein
 
 from passcast.repairs.changes import Change
 from passcast.repairs.findings import Finding
+from passcast.repairs.layout import indent_of
 from passcast.repairs.results import Bug
 
 
 def bug_of(finding: Finding, wrong: str, right: str, change: Change | None = None) -> Bug:
     """The bug, with the lines in which a program differs from itself with only this bug mended."""
     old, new = wrong.split("\n"), right.split("\n")
-    last_line = len(wrong.rstrip().split("\n"))
     lines: list[int] = []
     before: list[str] = []
     after: list[str] = []
     for tag, first, last, new_first, new_last in Levenshtein.opcodes(old, new).as_list():
         if tag != "equal":
             changed = [n + 1 for n in range(first, last) if _has_code(old[n])]
-            following = (n + 1 for n in range(first, last_line) if old[n].strip())
-            lines += changed or [next(following, last_line)]
+            lines += changed or [_line_beside(old, first, new[new_first:new_last])]
             before += old[first:last]
             after += new[new_first:new_last]
     lines = [line for line in finding.lines if line in lines] or lines
@@ -34,6 +33,7 @@ def bug_of(finding: Finding, wrong: str, right: str, change: Change | None = Non
         "\n".join(line.rstrip() for line in before).strip("\n"),
         "\n".join(line.rstrip() for line in after).strip("\n"),
         (change.wrong, change.right) if change else None,
+        test=finding.test,
     )
 
 
@@ -67,6 +67,16 @@ def in_order(bugs: Iterable[Bug]) -> tuple[Bug, ...]:
                 after="\n".join(filter(None, [first.after, bug.after])),
             )
     return tuple(by_key.values())
+
+
+def _line_beside(lines: list[str], place: int, added: list[str]) -> int:
+    """The line that follows added code; or, at the end of a block, the line that it follows."""
+    coded = [n for n, line in enumerate(lines) if _has_code(line)]
+    following = next((n for n in range(place, len(lines)) if lines[n].strip()), None)
+    depth = min((len(indent_of(line)) for line in added if line.strip()), default=0)
+    if following is not None and following in coded and len(indent_of(lines[following])) >= depth:
+        return following + 1
+    return max((n for n in coded if n < place), default=0) + 1
 
 
 def _has_code(line: str) -> bool:

@@ -132,19 +132,18 @@ class Namer:
     def _inferred(
         self, repair: "_Repair", part: Node, edits: list[Edit], settled: list[Finding]
     ) -> Resumable[list[Finding]]:
-        """What these edits mend, going by the code and by what it does without them."""
+        """What these edits mend, going by the code, or else by what it does without them."""
         known = {finding.key for finding in settled}
         by_code = [f for f in self._by_signs(repair, part, edits) if f.key not in known]
-        by_code = by_code[:MOST_SIGNS] or self._by_words(repair.program, edits)
+        if by_code := by_code[:MOST_SIGNS] or self._by_words(repair.program, edits):
+            return by_code  # the cause, of which a crash or a failing case is only the effect
         failures = yield from repair.failures_without(edits)
-        by_running = self.behaviour.crashes(failures)
-        if by_code:  # a sign is often the cause of a missing result
-            by_running = [finding for finding in by_running if finding.key != "missing-return"]
-        elif all(finding.key.startswith("empty") for finding in by_running):
-            by_running += self.behaviour.wrong_answers(failures)
-        return by_code + [
+        found = self.behaviour.crashes(failures)
+        if all(finding.key.startswith("empty") for finding in found):
+            found += self.behaviour.wrong_answers(failures)
+        return [
             replace(finding, edits=edits, lines=repair.lines_without(edits, finding.lines))
-            for finding in by_running
+            for finding in found
         ]
 
     def _by_signs(self, repair: "_Repair", part: Node, edits: list[Edit]) -> list[Finding]:

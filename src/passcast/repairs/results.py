@@ -19,7 +19,7 @@ class Bug:
     """The heading without any of the right code, for a hint."""
     category: Category
     lines: tuple[int, ...]
-    """The student's lines that change, from 1, or that new code goes before."""
+    """The student's lines that change, from 1, or beside which new code goes."""
     before: str
     """Those lines as the student wrote them. Empty where code is only added."""
     after: str
@@ -27,6 +27,8 @@ class Bug:
     """The wrong and the right code as patterns (see `changes`), where both are short."""
     rewrites: bool = False
     """Whether mending it leaves a function that is mostly new, as it does for a stub."""
+    test: str | None = None
+    """For a bug that was named by running: the simplest test that shows it."""
 
     @property
     def line(self) -> int:

@@ -196,6 +196,17 @@ def _prints_without_returning(program: ParsedProgram) -> Iterator[Node]:
             yield from (call for call, _ in _calls(program, function) if prints(program, call))
 
 
+def _never_returns(program: ParsedProgram) -> Iterator[Node]:
+    """C and C++ may compile a function that has a type for its result, but no `return`."""
+    for (name, function), heading in zip(
+        program.functions.items(), _headings(program), strict=True
+    ):
+        result = function.child("type")
+        has_result = result and program.text(result) != "void" and name != "main"
+        if has_result and "return" not in _words(program, function):
+            yield heading
+
+
 def _discards_result(program: ParsedProgram) -> Iterator[Node]:
     pure = RETURN_A_COPY | {n for n, f in program.functions.items() if _only_computes(program, f)}
     for call, name in _calls(program, program.root):
@@ -216,6 +227,7 @@ SIGNS: dict[str, Sign] = {
     "string-equality": _compares_strings_as_objects,
     "and-or": _joins_comparisons_wrongly,
     "prints-result": _prints_without_returning,
+    "missing-return": _never_returns,
     "returns-in-place-result": _uses_none_as_result,
     "result-thrown-away": _discards_result,
     "returns-in-loop": _returns_in_first_turn,

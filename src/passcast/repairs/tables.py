@@ -34,7 +34,7 @@ _BUG = pl.Struct(
         **dict.fromkeys(["key", "heading", "kind", "category"], pl.String),
         "line": pl.Int64,
         "lines": pl.List(pl.Int64),
-        **dict.fromkeys(["before", "after", "wrong", "right"], pl.String),
+        **dict.fromkeys(["before", "after", "wrong", "right", "test"], pl.String),
         "rewrites": pl.Boolean,
     }
 )
