@@ -21,6 +21,7 @@ import polars as pl
 
 import passcast
 from passcast.report import report
+from passcast.simulation import with_stand_in_solutions
 
 COURSES = ["demo", "codeworkout", "codeworkout-10x", "cpack", "assist2009", "codeforces"]
 COURSES += ["codeforces-10x"]
@@ -52,10 +53,15 @@ JOBS = {
     ),
     "hint": ("hint {course} {failure}", lambda s: passcast.hint(s.course, s.failure)),
     "audit": ("audit {course}", lambda s: passcast.audit(s.course)),
+    "check-draft": (
+        "check-draft {course} {draft} -o {out}.html",
+        lambda s: passcast.check_draft(s.course, s.draft).html(),
+    ),
     "grade": ("grade {course} -o {out}", lambda s: passcast.grade(s.course)),
 }
 # A job is left out on a course that lacks this.
 NEEDS = {"hint": "failure", "audit": "failure", "grade": "failure", "mastery": "concepts"}
+NEEDS |= {"check-draft": "draft"}
 
 
 class Subject:
@@ -68,8 +74,24 @@ class Subject:
         failures = self.course.results.filter(verdict="wrong")["submission"]
         self.failure = failures[0] if failures.len() else None
         self.concepts = self.course.concepts.height
+        self.draft = write_draft(self.course, scratch / "draft") if self.failure else None
         if (scratch / "model").exists():
             self.model = passcast.load_model(scratch / "model")
+
+
+def write_draft(course, folder):
+    """The course's last problem as a teacher's folder, under a name that the course lacks."""
+    solved = with_stand_in_solutions(course, course.students["student"])
+    problem = solved.problems.row(-1, named=True)
+    ending = {"python": "py", "java": "java", "c": "c"}[problem["language"]]
+    settings = {name: problem[name] for name in ("entry", "compile_flags") if problem[name]}
+    folder.mkdir(exist_ok=True)
+    (folder / "statement.md").write_text(problem["statement"])
+    (folder / f"solution.{ending}").write_text(problem["solution"])
+    (folder / "problem.toml").write_text("".join(f"{k} = '{v}'\n" for k, v in settings.items()))
+    tests = course.tests.filter(problem=problem["problem"])
+    tests.select("test", "input", "expected").write_csv(folder / "tests.csv")
+    return folder
 
 
 def enlarged(course, times):
@@ -100,7 +122,7 @@ def prepare(name, data, scratch):
         folder = data / name
     subject = Subject(folder, scratch)
     return folder, {
-        key: getattr(subject, key) for key in ("student", "problem", "failure", "concepts")
+        key: getattr(subject, key) for key in ("student", "problem", "failure", "concepts", "draft")
     }
 
 

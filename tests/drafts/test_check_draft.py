@@ -71,7 +71,7 @@ def test_the_command_finds_the_untested_boundary_and_leaves_the_course(
 @pytest.mark.parametrize(
     ("changes", "target"),
     [
-        ({}, "tests.csv"),
+        ({"tests.csv": TABLE.replace(",", ";")}, "tests.csv"),
         ({"tests.csv": None, "problem.toml": IN_SETTINGS}, "problem.toml"),
         (READING, None),
         ({"tests.csv": None, "problem.toml": None, "test_fares.py": TEST_FILE}, "test_fares.py"),
@@ -195,3 +195,11 @@ def test_the_teachers_text_stays_text(course, model, folder):
     changes = {"statement.md": f"# {markup}", "tests.csv": TABLE.replace("adult", markup)}
     changes["solution.py"] = SOLUTION.replace("18:", f"18:  # {markup}")
     assert "<script>" not in check_draft(course, folder(changes), model).html()
+
+
+def test_what_was_not_read_is_named(course, model, folder):
+    check = check_draft(course, folder({"tests.csv": f"{TABLE},9,18\n", "old.py": "pass"}), model)
+    assert sorted(check.notes) == [
+        "Left out of the draft: 1 row (no test).",
+        "Left out of the draft: file old.py (not a statement, a test or a solution).",
+    ]

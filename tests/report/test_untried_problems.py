@@ -75,6 +75,6 @@ def test_nothing_of_it_reaches_the_copy_for_sharing_or_a_sheet(course, made):
 
 
 def test_the_search_is_bounded_and_begins_with_the_reports_own_problems(course, monkeypatch):
-    monkeypatch.setattr("passcast.report.new_tests.MOST_WORK", 2)
+    monkeypatch.setattr("passcast.report.new_tests.MOST_WORK_WITH_OTHERS", 0)
     new_tests = report(course, fit(course, "irt")).new_tests
     assert (list(new_tests.findings), new_tests.passed_over) == (["new"], 1)

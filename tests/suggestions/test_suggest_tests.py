@@ -337,3 +337,11 @@ def test_a_line_of_input_is_not_made_longer_than_programs_may_count_on():
     ]
     course = course_of("python", tests, [short_buffer, *copies(right, 2)], solution=right)
     assert caught(suggest_tests(course)) == set()
+
+
+@pytest.mark.parametrize(("right", "is_doubted"), [(17, True), (25, False)])
+def test_tests_that_fail_a_third_of_the_class_come_with_a_caution(right, is_doubted):
+    programs = [*copies(FROM_ZERO, 10), *copies(RIGHT, right)]
+    course = course_of("python", TESTS, programs, entry="largest", solution=RIGHT)
+    findings = find_tests(course, "p")
+    assert (len(findings.caught_submissions), bool(findings.doubt)) == (10, is_doubted)

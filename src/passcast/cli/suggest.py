@@ -38,7 +38,7 @@ def suggest_tests(
     )
     options.emit(found, output)
     if paste:
-        write_for_pasting(found, history, paste, TestStore.of_course(course).header)
+        write_for_pasting(found, history, paste, TestStore.of_course(course))
         log.info("Wrote the tests to %s, ready to paste.", paste)
     if not found.is_empty():
         log.info("Before you add a test, check that the problem's statement allows its input.")

@@ -40,19 +40,33 @@ def unguard(cell: pl.Expr) -> pl.Expr:
 
 def read_cells(path: Path, likeness: Callable[[Rows], int]) -> pl.DataFrame:
     """Every cell as text, the header's too. `likeness` rates the top rows as a table's top."""
+    data = _as_utf8(path)
+    cells = _parse(data, *_likeliest_top(data, likeness), path)
+    if data.startswith(b'"'):  # where every cell is quoted, "" is how a blank is written
+        cells = cells.with_columns(pl.all().replace("", None))
+    marked = [column.name for column in cells if column.str.starts_with("'").any()]
+    return cells.with_columns(unguard(pl.col(marked)))
+
+
+def find_separator(path: Path, likeness: Callable[[Rows], int]) -> str:
+    """The one with which `read_cells` reads the file."""
+    return _likeliest_top(_as_utf8(path), likeness)[0]
+
+
+def _as_utf8(path: Path) -> bytes:
     data = path.read_bytes()
     if not data.isascii() or b"\0" in data[:TOP_BYTES]:
         data = decode(data).encode()
     if re.match(rb"[^\n]*?\r", data):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data
+
+
+def _likeliest_top(data: bytes, likeness: Callable[[Rows], int]) -> tuple[str, Rows]:
+    """The separator, and the top rows as it splits them."""
     top = data[:TOP_BYTES].decode(errors="ignore")
     tops = {separator: list(islice(_rows(top, separator), TOP_ROWS)) for separator in SEPARATORS}
-    separator = max(tops, key=lambda key: (likeness(tops[key]), _usual_width(tops[key])))
-    cells = _parse(data, separator, tops[separator], path)
-    if data.startswith(b'"'):  # where every cell is quoted, "" is how a blank is written
-        cells = cells.with_columns(pl.all().replace("", None))
-    marked = [column.name for column in cells if column.str.starts_with("'").any()]
-    return cells.with_columns(unguard(pl.col(marked)))
+    return max(tops.items(), key=lambda item: (likeness(item[1]), _usual_width(item[1])))
 
 
 def _parse(data: bytes, separator: str, top: Rows, path: Path) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from passcast.course.csvs import TOP_ROWS, Rows, guard, read_cells
+from passcast.course.csvs import TOP_ROWS, Rows, find_separator, guard, read_cells
 from passcast.course.schema import COLUMNS, MOST_UNPACKED_BYTES, ROW
 from passcast.course.text import decode
 from passcast.errors import UserError
@@ -55,6 +55,13 @@ def read_numbered(
     return _below_header(read_cells(path, partial(_most_names, keys=keys)), keys, path)
 
 
+def separator_of(path: Path) -> str:
+    """What stands between the cells of a row that is pasted into this table."""
+    if path.suffix.lower() in WORKBOOKS:
+        return "\t"
+    return find_separator(path, partial(_most_names, keys=frozenset(map(name_key, _CONTRACT))))
+
+
 def with_names(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
     """Given `time_limit`, a column `Time Limit` gets that name, unless the table has both."""
     found = {name_key(column): column for column in reversed(table.columns) if column != ROW}
@@ -75,9 +82,9 @@ def write_table(table: pl.DataFrame, path: Path | str) -> None:
         table.write_parquet(draft) if ending == ".parquet" else _guarded(table).write_csv(draft)
 
 
-def to_csv(table: pl.DataFrame) -> str:
+def to_csv(table: pl.DataFrame, separator: str = ",") -> str:
     """CSV in which a spreadsheet sees no formula, and which `read_table` reads back unchanged."""
-    return _guarded(table).write_csv()
+    return _guarded(table).write_csv(separator=separator)
 
 
 def parse_json(text: str, origin: object) -> Any:

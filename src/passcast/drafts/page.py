@@ -16,7 +16,7 @@ from passcast.suggestions import Findings, Pasting
 from passcast.terms import counted
 
 PAGE = PageKind("a draft check by passcast", "Draft check: .* · passcast draft")
-STYLES = ("base", "checks", "print")
+STYLES = ("base", "bugs", "checks", "print")
 
 
 @dataclass(frozen=True, repr=False)

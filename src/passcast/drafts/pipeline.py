@@ -52,6 +52,7 @@ def check_draft(
 
     # The fit and the programs need nothing of each other, so each gets a core.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
+        counting = beside.submit(ClassMistakes.of_fixes, course)
         fitting = None
         if situation and not model:
             settings = LIGHT_SETTINGS | {"seed": seed}
@@ -59,7 +60,7 @@ def check_draft(
         run = run_solution(course, name)
         findings, mistakes = None, []
         if not run.obstacle:
-            of_class = ClassMistakes.of_fixes(course)
+            of_class = counting.result()
             try:
                 findings = find_tests(run.course, name, of_class, seed=seed)
             except UserError as error:

@@ -1,5 +1,6 @@
 """Finding a draft: a folder as `import` reads it, or an untried problem of the course."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -62,10 +63,7 @@ def _from_course(course: Course, problem: str, store: TestStore) -> DraftProblem
 def _from_folder(course: Course, folder: Path, chosen: str | None) -> DraftProblem:
     imported = import_course(folder, format="problems")
     name = _choice(imported.course.problems["problem"].to_list(), chosen, folder)
-    notes = [
-        f"The file {file} was not used: it is {reason}."
-        for file, reason in imported.left_out["row", "reason"].rows()
-    ]
+    notes = list(_left_out(imported.left_out))
     problem = imported.course.problems.filter(problem=name)
     problem = problem.with_columns(pl.col("title").fill_null(name))
     listed = course.problems.filter(problem=name)
@@ -95,6 +93,13 @@ def _from_folder(course: Course, folder: Path, chosen: str | None) -> DraftProbl
         tests=with_draft(course.tests, imported.course.tests.filter(problem=name)),
     )
     return DraftProblem(extended, own_id, _store(folder, name), notes)
+
+
+def _left_out(rows: pl.DataFrame) -> Iterator[str]:
+    for (reason,), alike in rows.drop_nulls("row").group_by("reason", maintain_order=True):
+        are_rows = alike["row"][0].isdigit()
+        what = counted(alike.height, "row") if are_rows else named(alike["row"], "file")
+        yield f"Left out of the draft: {what} ({reason})."
 
 
 def _choice(problems: list[str], chosen: str | None, folder: Path) -> str:

@@ -69,7 +69,7 @@ def _run(
     failures = with_test_values(rows.with_columns(problem=pl.lit(problem)), course)
     obstacle = (
         f"The solution fails {len(failed)} of the draft's {len(results)} tests. "
-        "Mend it or them, and check again."
+        "Correct whichever is wrong, and check again."
     )
     is_silent = all(result.verdict == "wrong" and not result.actual for result in results)
     if is_silent and not has_entry and not failures["call"].count():

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from passcast.course import Course
-from passcast.course.schema import TEST_VALUES
 from passcast.errors import UserError
-from passcast.grading import sandbox_problem
 from passcast.grading.grades import with_ids
+from passcast.insights.diagnoses import runnable_problems
 from passcast.progress import track
 from passcast.report.problems import titles
 from passcast.simulation import ClassMistakes
@@ -24,10 +23,11 @@ from passcast.suggestions import (
 )
 from passcast.syntax import with_languages
 
-MOST_WORK = 12
-WORK_BY_LANGUAGE = {"python": 2, "java": 3, "c": 6, "cpp": 12}
+WORK_BY_LANGUAGE = {"python": 2, "java": 4, "c": 6, "cpp": 12}
 """Roughly the CPU seconds of one search. It is half that where nobody has passed the problem."""
-
+MOST_WORK = 12
+MOST_WORK_WITH_OTHERS = 8
+"""Other problems than the report's own are searched only while the total stays within this."""
 _CAUGHT = {"submission": pl.String, "student": pl.String, "row": pl.Int64}
 
 
@@ -57,15 +57,15 @@ def find_new_tests(
 
     `mistakes` has the class's for each problem that must go by simulated attempts.
     """
-    course = with_ids(situation.course)
-    work = _work_by_problem(course)
-    if not work or sandbox_problem():
+    work = _work_by_problem(situation.course)
+    if not work:
         return NewTests()
+    course = with_ids(situation.course)
     in_turn = dict.fromkeys([*situation.problems, *reversed(course.problems["problem"].to_list())])
     chosen, total = [], 0.0
     for problem in filter(work.__contains__, in_turn):
         total += work[problem]
-        if total <= MOST_WORK:
+        if total <= (MOST_WORK if problem in situation.problems else MOST_WORK_WITH_OTHERS):
             chosen.append(problem)
 
     findings, refusals = {}, []
@@ -96,9 +96,8 @@ def find_new_tests(
 
 
 def _work_by_problem(course: Course) -> dict[str, float]:
-    """For the problems that have a right program, and tests that are more than names."""
-    stated = course.tests.filter(pl.any_horizontal(pl.col(TEST_VALUES).is_not_null()))
-    tested = [*stated["problem"].unique(), *course.problems.drop_nulls("test_files")["problem"]]
+    """For the problems that have a right program, and tests that can be run here."""
+    tested = runnable_problems(course)
     accepted = course.attempts.filter("passed").select("problem", "language", "code", share=1.0)
     solutions = course.problems.select("problem", "language", code="solution", share=0.5)
     right = (

@@ -34,7 +34,6 @@ from passcast.report.page import Report
 from passcast.report.problems import examined_problems, with_test_values
 from passcast.report.sharing import for_sharing
 from passcast.report.simulated_mistakes import of_untried_problems, untried_problems
-from passcast.simulation import ClassMistakes
 from passcast.situation import Situation, onward, situation_of
 from passcast.suggestions import TestStore
 from passcast.terms import Chance, Target, counted
@@ -89,6 +88,11 @@ def report(
     # Check and explain. Neither needs the other, so they run side by side, each on one core.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
         checking = beside.submit(backtests, situation, source, models, forecasts, target, seed)
+        untried, searching = untried_problems(situation), None
+        if not shareable:
+            searching = beside.submit(
+                find_new_tests, situation, untried, test_store or TestStore(), seed
+            )
         log.info("Gathering mastery, bugs and the test audit")
         listed = students.class_table(situation, forecasts)
         # Mastery and the list's two chances must know the last assignment too.
@@ -102,14 +106,8 @@ def report(
         examined = examined_problems(situation)
         bugs = find_bugs(situation, examined["problem"].to_list(), forecasts)
         audit = insights.audit(situation.course, examined["problem"])
-        untried = untried_problems(situation, bugs)
-        of_class = (
-            dict.fromkeys(untried, ClassMistakes.of_fixes(situation.course)) if untried else {}
-        )
-        new_tests = NewTests()
-        if not shareable:
-            new_tests = find_new_tests(situation, of_class, test_store or TestStore(), seed)
-        simulations = of_untried_problems(situation.course, of_class, bugs, new_tests.findings)
+        new_tests = searching.result() if searching else NewTests()
+        simulations = of_untried_problems(situation.course, untried, bugs, new_tests.findings)
     backtested = checking.result()
     has_tests = means.drop_nulls(["test", "probability"]).height > 0
     own_miss = _own_miss(situation, means, level)

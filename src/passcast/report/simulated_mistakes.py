@@ -46,13 +46,13 @@ class SimulatedMistake:
     language: str | None
 
 
-def untried_problems(situation: Situation, bugs: Bugs) -> list[str]:
-    """Those of the report's problems that have a solution, few takers and no real bug to show."""
-    counts = takers(situation.course, situation.problems)
-    eligible = set(situation.course.problems.drop_nulls("solution")["problem"])
-    eligible -= {card.bug.problem for card in bugs.cards}
-    untried = [it for it in situation.problems if it in eligible and counts[it] < FEW_TAKERS]
-    return untried[:MOST_PROBLEMS]
+def untried_problems(situation: Situation) -> dict[str, ClassMistakes]:
+    """The report's problems that have a solution and few takers, each with the class's mistakes."""
+    course = situation.course
+    counts = takers(course, situation.problems)
+    with_solution = course.problems.drop_nulls("solution")["problem"]
+    untried = [it for it in situation.problems if it in with_solution and counts[it] < FEW_TAKERS]
+    return dict.fromkeys(untried[:MOST_PROBLEMS], ClassMistakes.of_fixes(course)) if untried else {}
 
 
 def of_untried_problems(
@@ -61,8 +61,11 @@ def of_untried_problems(
     bugs: Bugs,
     findings: Mapping[str, Findings],
 ) -> dict[str, list[SimulatedMistake]]:
+    """For those that have no real bug to show."""
     found = {}
     for problem, mistakes in untried.items():
+        if any(card.bug.problem == problem for card in bugs.cards):
+            continue
         likely = bugs.likely[problem].for_class if problem in bugs.likely else []
         forecast = [bug.heading for bug in likely]
         if own := simulated_mistakes(course, problem, mistakes, findings.get(problem), forecast):

@@ -11,6 +11,10 @@ from passcast.terms import counted
 
 DOUBTFUL_AGREEMENT = 0.75
 """Where fewer of the accepted programs give the expected answer, the statement may be unclear."""
+DOUBTFUL_SHARE_CAUGHT = 1 / 3
+"""The same, where all the tests together fail more of the accepted submissions than this."""
+FEWEST_DOUBTFUL = 10
+"""Fewer failed submissions than this are no sign of that."""
 LONGEST_QUOTE = 120
 
 
@@ -114,6 +118,17 @@ class Findings:
         if self.left_out:
             said += f" Left out: {counted(self.left_out, 'accepted submission')}."
         return said
+
+    @property
+    def doubt(self) -> str | None:
+        """A caution, where the tests fail so many that the programs may not be at fault."""
+        caught = len(self.caught_submissions)
+        if caught < max(FEWEST_DOUBTFUL, DOUBTFUL_SHARE_CAUGHT * self.submissions):
+            return None
+        return (
+            f"Together these tests fail {caught / self.submissions:.0%} of the accepted "
+            "submissions. See whether the statement settles these cases before you add them."
+        )
 
     def warning(self) -> str | None:
         """The dispute, in sentences."""

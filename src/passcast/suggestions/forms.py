@@ -11,7 +11,7 @@ import polars as pl
 from passcast.course import Course
 from passcast.course.folder import is_course, table_files
 from passcast.course.schema import COLUMNS, RARE
-from passcast.course.tables import read_table, to_csv, with_names
+from passcast.course.tables import read_table, separator_of, to_csv, with_names
 from passcast.storage import file_stems, output_folder
 from passcast.suggestions.examples import sources_of_tests
 from passcast.suggestions.functions import CallTest, for_junit, for_python
@@ -31,12 +31,14 @@ class TestStore:
     name: str = "tests.csv"
     header: Sequence[str] = ()
     """A table's columns in their order. By default, those that `write_course` gives it."""
+    separator: str = ","
 
     __test__ = False  # not a class of tests, whatever pytest makes of its name
 
     @classmethod
     def of_table(cls, path: Path) -> "TestStore":
-        return cls("table", path.name, with_names(read_table(path), COLUMNS["tests"]).columns)
+        header = with_names(read_table(path), COLUMNS["tests"]).columns
+        return cls("table", path.name, header, separator_of(path))
 
     @classmethod
     def of_course(cls, folder: Path) -> "TestStore":
@@ -66,18 +68,19 @@ def ready_to_paste(tests: pl.DataFrame, course: Course, store: TestStore) -> Pas
     instruction = f"Add these rows to {store.name}."
     if store.header and (lacking := rows.columns[len(store.header) :]):
         instruction += f" End its header with {', '.join(lacking)}."
-    return Pasting(instruction, {"rows.txt": to_csv(rows).partition("\n")[2]})
+    return Pasting(instruction, {"rows.txt": to_csv(rows, store.separator).partition("\n")[2]})
 
 
 def write_for_pasting(
-    suggestions: pl.DataFrame, course: Course, folder: Path | str, header: Sequence[str] = ()
+    suggestions: pl.DataFrame, course: Course, folder: Path | str, store: TestStore | None = None
 ) -> None:
     """Write the rows of `suggest_tests` as `rows.csv`, and into a folder for each problem.
 
-    `header` gives the columns of the course's own tests.csv, in their order. A problem's folder has
+    `store` gives the columns and the separator of the course's tests.csv. A problem's folder has
     `.in` and `.out` files if it reads standard input, and otherwise tests for pytest or JUnit.
     """
-    files = {"rows.csv": to_csv(_rows(suggestions, course, header))}
+    store = store or TestStore()
+    files = {"rows.csv": to_csv(_rows(suggestions, course, store.header), store.separator)}
     names = suggestions["problem"].unique(maintain_order=True).to_list()
     for name, stem in zip(names, file_stems(names), strict=True):
         tests = suggestions.filter(problem=name)

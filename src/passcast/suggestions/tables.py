@@ -80,6 +80,8 @@ def suggest_tests(
             refusals.append(str(error))
             continue
         log.info("Problem '%s': %s", name, findings.summary())
+        if findings.doubt:
+            log.warning("%s", findings.doubt)
         if warning := findings.warning():
             log.warning("%s", warning)
         rows += _rows(findings)
@@ -111,7 +113,13 @@ def find_tests(
     sources = [
         package_digest(f"passcast.{name}") for name in ("suggestions", "simulation", "repairs")
     ]
-    key = digest(sources, brief.key, repr((read_mistakes(), mistakes, effort)), count, seed)
+    key = digest(
+        sources,
+        brief.key,
+        repr((read_mistakes(course.mistakes_file), mistakes, effort)),
+        count,
+        seed,
+    )
     with open_cache() as cache:
         if stored := cache.get([key]):
             return _FINDINGS.validate_json(stored[key])
