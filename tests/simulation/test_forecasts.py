@@ -100,6 +100,7 @@ def test_only_a_forecast_of_a_new_test_simulates_and_only_once(course, plain, si
     model = fitted(course)
     assert chances(model, course, "p1") == chances(plain, course, "p1")
     model.for_target("solved").predict(course)
+    fitted(course.where((pl.col("problem") != "p0") | (pl.col("student") == "s0")))
     assert simulated == []
     assert chances(model, course) == chances(fitted(course), course)
     assert simulated == ["p3"]

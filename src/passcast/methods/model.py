@@ -194,7 +194,9 @@ def fit(
     problems = course.steps["problem"].unique().sort().to_list()
     model = Model(method, fitted, students, problems, concepts)
     student, problem = course.steps.select("student", "problem").row(0)
-    model.predict(course.of_students([student]), problems=[problem])  # raises unless finite
+    unsolved = course.problems.with_columns(solution=pl.lit(None, pl.String))  # so nothing is run
+    sample = replace(course.of_students([student]), problems=unsolved)
+    model.predict(sample, problems=[problem])  # raises unless finite
     return model
 
 
