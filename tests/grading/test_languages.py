@@ -76,8 +76,8 @@ def test_java_compile_errors_stay_with_their_program(run):
         assert cause in found["message"][0]
 
 
-def test_a_mistyped_java_test_fails_only_itself(run):
-    tests = [("(1", "1"), ('"one"', "1"), ("1", "1")]
+def test_a_java_test_that_does_not_fit_the_program_fails_only_itself(run):
+    tests = [("1, 2", "1"), ('"one"', "1"), ("1", "1")]
     [found] = run("java", tests, "int f(int x) { return x; }", entry="f")
     assert found["verdict"] == ["compile_error", "compile_error", "pass"]
 

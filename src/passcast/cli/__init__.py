@@ -16,7 +16,7 @@ from passcast.errors import UserError
 from passcast.progress import shown_on_stderr
 
 AUDIENCES = {
-    "For teachers, each week": ["demo", "import", "report", "feedback"],
+    "For teachers, each week": ["demo", "import", "report", "feedback", "check-draft"],
     "For teachers, in more depth": [
         *("grade", "repair", "hint", "audit", "suggest-tests", "warn"),
         *("forecast-bugs", "mastery", "recommend", "graph"),
