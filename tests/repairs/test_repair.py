@@ -158,6 +158,13 @@ def test_cpp_with_streams_and_vectors(classroom):
     assert passcast.repair(course, budget=6)["code"].to_list() == [right, right]
 
 
+def test_a_prompt_is_removed_and_the_f_string_beside_it_stays(classroom):
+    right = 'n = int(input())\nprint(f"Twice: {2 * n}")\n'
+    tests = [("2", "Twice: 4\n"), ("5", "Twice: 10\n")]
+    course = classroom("python", tests, failing('print("Hello!")\n' + right))
+    assert passcast.repair(course, budget=2)["code"].to_list() == [right]
+
+
 def test_a_method_keeps_its_name_where_the_solution_has_another(classroom):
     solution = (
         "class Box:\n  def size(self):\n    return 3\n  def grow(self, n):\n    n = n + 4\n"

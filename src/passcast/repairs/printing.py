@@ -1,5 +1,6 @@
 """Edits to what a program prints: its prompts, its labels, its formats and its ends of lines."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from rapidfuzz import fuzz, process
@@ -14,12 +15,16 @@ LEAST_LIKENESS = 55
 
 
 def printed_strings(program: ParsedProgram) -> Iterator[tuple[Node, Node, str]]:
-    """Each string in a statement that prints: the statement, the string's node, and its text."""
+    """Each string in a statement that prints: the statement, the string's node, and its text.
+
+    An f-string with variables is left out, as it is more than text.
+    """
     for leaf in program.leaves:
         statement = leaf.enclosing("statement") if leaf.kind in STRINGS else None
         is_plain = statement is not None and statement.inner.kind == "expression_statement"
-        if statement and is_plain and prints(program, statement):
-            yield statement, leaf, program.tokens[leaf.first].text
+        token = program.tokens[leaf.first]
+        if statement and is_plain and not token.embedded and prints(program, statement):
+            yield statement, leaf, token.text
 
 
 def output_edits(
@@ -28,7 +33,7 @@ def output_edits(
     """Sets of edits. `usual` are the strings that many passing programs print."""
     unwanted, endings, formats = list(_input_prompts(program, expected)), [], []
     for statement, leaf, text in printed_strings(program):
-        words = text.strip("\"'").partition("%")[0].replace("\\n", "").replace("\\t", "").strip()
+        words = _opening_words(text)
         tokens = program.tokens[statement.first : statement.last]
         alike = [other for other in usual if other.count("%") == text.count("%")]
         nearest = process.extractOne(text, alike, scorer=fuzz.ratio, score_cutoff=LEAST_LIKENESS)
@@ -49,6 +54,12 @@ def output_edits(
         others = [edit for edit in unwanted if not any(map(edit.overlaps, chosen))]
         if others or chosen:
             yield others + chosen
+
+
+def _opening_words(string: str) -> str:
+    """What a string prints before its first value."""
+    opening = re.split(r"[%{]", string.strip("\"'"))[0]
+    return opening.replace("\\n", "").replace("\\t", "").strip()
 
 
 def _input_prompts(program: ParsedProgram, expected: str) -> Iterator[Edit]:
