@@ -87,8 +87,9 @@ def _earlier_steps(course: Course, students: list[str], problems: list[str]) -> 
     earlier = course.steps.filter(
         pl.col("student").is_in(students), pl.col("step") < MOST_STEPS
     ).filter(~is_forecast.cum_max().over("student"))
-    wholes = course.outcomes("first", "assignment").filter(pl.col("test").is_null())
-    return wholes.join(earlier, on=["student", "step"], how="semi", maintain_order="left")
+    firsts = earlier.filter(~pl.col("revisit")).select("student", "step", "passed")
+    every_step = course.outcomes("solved", "assignment").drop("passed")
+    return firsts.join(every_step, on=["student", "step"], maintain_order="left")
 
 
 def _misses(model: Model, replayed: pl.DataFrame, students: list[str]) -> pl.DataFrame:

@@ -77,43 +77,48 @@ def class_level(model: Model, course: Course, students: list[str], chances: pl.D
         .join(effects, on="is_new", maintain_order="left")
         .with_columns(shifted=odds / (1 + odds), unlearned=unlearned(model))
     )
-    by_problem = rows.group_by("problem", maintain_order=True)
-    rates = [(problem, *_pass_rate(part)) for (problem,), part in by_problem]
-    overall = _pass_rate(rows)
+    overall = PassRate(*_rates(rows.with_columns(all=True), "all").row(0)[1:])
     unshifted = np.average(rows["probability"], weights=rows["turnout"])
     shift = float(overall.pass_rate - unshifted)
     known = rows.filter(~pl.col("is_new"))["problem"].unique(maintain_order=True).to_list()
-    return Level(pl.DataFrame(rates, RATES, orient="row"), overall, shift, known)
+    return Level(_rates(rows, "problem"), overall, shift, known)
 
 
-def _pass_rate(rows: pl.DataFrame) -> PassRate:
-    """The mean of the `shifted` chances, with a range from the variance of the real rate.
+def _rates(rows: pl.DataFrame, key: str) -> pl.DataFrame:
+    """For each value of the key: the mean of the `shifted` chances, and its range.
 
     An error e in some rows' log odds moves the rate by e times the sum of their `slope`.
     """
-    chance, turnout = pl.col("shifted"), pl.col("turnout")
-    share = turnout / turnout.sum()
-    rate = rows.select(share.dot(chance)).item()
-    rows = rows.with_columns(slope=share * chance * (1 - chance))
-    slope = pl.col("slope")
+    chance, slope, takers = pl.col("shifted"), pl.col("slope"), pl.sum("turnout").over(key)
+    share = pl.col("turnout") / takers
 
-    def common_to(group: str, variance: pl.Expr) -> float:
-        """What an error adds that is the same within each group, and independent between them."""
-        moves = rows.group_by(group).agg(move=slope.dot(variance.sqrt()))["move"]
-        return float((moves**2).sum())
+    def common_to(variance: pl.Expr | float, *groups: str) -> pl.Expr:
+        """A row's part in the effect of an error that is the same within each of some groups."""
+        move = slope * variance**0.5
+        return move * move.sum().over(key, *(name for name in groups if name != key))
 
-    takers = float(rows["turnout"].sum())
-    by_student = rows.group_by("student").agg(pairs=slope.sum() ** 2 - slope.dot(slope))
     variance = (
-        float(rows["slope"].sum()) / takers  # the luck of each submission
-        + STUDENT_VARIANCE * float(by_student["pairs"].sum())
-        + common_to("problem", pl.col("own") + pl.col("problem_variance"))
-        + common_to("is_new", pl.col("shared"))
-        + CLASS_ASSIGNMENT_VARIANCE * float(rows["slope"].sum()) ** 2
-        + common_to("is_new", pl.col("variance") * pl.col("unlearned") ** 2)
+        slope / takers  # the luck of each submission
+        + common_to(STUDENT_VARIANCE, "student")
+        - STUDENT_VARIANCE * slope**2  # which that luck has counted already
+        + common_to(pl.col("own") + pl.col("problem_variance"), "problem")
+        + common_to(pl.col("shared"))
+        + common_to(pl.col("variance") * pl.col("unlearned") ** 2)
+        + common_to(CLASS_ASSIGNMENT_VARIANCE)
     )
     # A range of the angle arcsin(sqrt(rate)) is lopsided as rates are, and can reach 0 and 1.
-    angle = np.arcsin(np.sqrt(rate))
-    margin = STANDARD_MARGIN * np.sqrt(variance / (4 * rate * (1 - rate)))
-    low, high = np.sin(np.clip([angle - margin, angle + margin], 0, np.pi / 2)) ** 2
-    return PassRate(rate, float(low), float(high))
+    rate = pl.col("pass_rate")
+    angle = rate.sqrt().arcsin()
+    margin = STANDARD_MARGIN * (pl.col("variance") / (4 * rate * (1 - rate))).sqrt()
+    return (
+        rows.with_columns(slope=share * chance * (1 - chance))
+        .select(key, pass_rate=share * chance, variance=variance)
+        .group_by(key, maintain_order=True)
+        .sum()
+        .select(
+            key,
+            rate,
+            low=(angle - margin).clip(0).sin() ** 2,
+            high=(angle + margin).clip(upper_bound=np.pi / 2).sin() ** 2,
+        )
+    )
