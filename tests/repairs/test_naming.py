@@ -72,3 +72,12 @@ def test_the_text_of_an_f_string_is_output_but_its_variables_are_not(classroom):
     wording, prefix, other = (bugs[0] for bugs in passcast.repair(course)["bugs"].to_list())
     assert (wording["key"], prefix["key"]) == ("format-wording", "missing-f-prefix")
     assert other["category"] != "format"
+
+
+def test_output_that_is_right_as_far_as_it_goes(classroom):
+    start = "n = int(input())\nprint(n)\n"
+    solution = f"{start}for k in range(n):\n  print(k)\n"
+    tests = [("1", "1\n0\n"), ("2", "2\n0\n1\n"), ("3", "3\n0\n1\n2\n")]
+    looping = f"for k in range(1):\n  pass\n{start}"
+    course = classroom("python", tests, [("a", "wrong", looping)], solution=solution)
+    assert passcast.repair(course)["bug"][0] == "prints only the first part of what is asked for"

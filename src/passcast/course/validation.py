@@ -114,7 +114,7 @@ def with_mentioned_ids(tables: dict[str, pl.DataFrame]) -> Course:
     tables["students"] = _extend("students", tables["students"], _ids(submissions, "student"))
     for mentions in (submissions, tables["tests"]):
         tables["problems"] = _extend("problems", tables["problems"], _ids(mentions, "problem"))
-    return Course(**tables, inherited=None)
+    return Course(**tables, inherited=None, mistakes_file=None)
 
 
 def _ids(table: pl.DataFrame, column: str) -> pl.DataFrame:

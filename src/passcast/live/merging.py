@@ -27,7 +27,7 @@ LAST_POST = "last_post"
 
 def extended(course: Course, posted: Tables) -> Course:
     """The course with posts that all count. New students are not listed; see `whole`."""
-    tables: Tables = {
+    tables: dict[str, Any] = {
         name: _updated(name, course.tables[name], posted[name])
         for name in ("problems", "tests")
         if name in posted
@@ -69,7 +69,7 @@ def snapshot(course: Course, store: Path | str) -> Course:
         latest, last_post = merged(course, posts)
         with posts.transaction():
             changes, mark = posts.replacements(until=last_post), f"{posts.id}:{last_post}"
-    marked = {}
+    marked: dict[str, Any] = {}
     for name in changes.keys() - {"results"}:
         marks = changes[name].select(KEYS[name]).unique().with_columns(**{LAST_POST: pl.lit(mark)})
         unmarked = latest.tables[name].drop(LAST_POST, strict=False)

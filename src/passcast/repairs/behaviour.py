@@ -168,6 +168,9 @@ class Behaviour:
         pairs = self._answer_pairs(wrong)
         if len(pairs) < FEWEST_ALIKE:
             return []
+        is_output = not self.judge.is_code and all(actual.strip() for actual, _ in pairs)
+        if is_output and all(_stops_early(*pair) for pair in pairs):
+            return ["output-incomplete"]
         if not has_passed and all({*map(str.lower, pair)} == _TRUTHS for pair in pairs):
             return ["opposite-answer"]
         items = [(_ITEM.findall(actual), _ITEM.findall(expected)) for actual, expected in pairs]
@@ -211,6 +214,11 @@ def _only_answer(answers: Iterable[str | None]) -> str | None:
     """The answer, if they are all the same, and it is short enough for a heading."""
     first, *others = {(answer or "").strip() for answer in answers}
     return first if not others and _QUOTABLE.fullmatch(first) else None
+
+
+def _stops_early(actual: str, expected: str) -> bool:
+    own, right = actual.split(), expected.split()
+    return len(own) < len(right) and own == right[: len(own)]
 
 
 def _spacing_slips(actual: str, expected: str) -> Iterator[str]:

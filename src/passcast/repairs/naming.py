@@ -82,7 +82,7 @@ class Namer:
             else:
                 found += findings_by_shape(repair.program, own, self.mistakes)
         if any(finding.category == "stub" for finding in found):
-            return [f for f in found if f.certain or f.category in ("stub", "format")]
+            return [f for f in found if f.certain or f.category == "stub"]
         settled = [finding for finding in found if finding.certain]
         doubtful = [finding for finding in found if not finding.certain]
         may_be_clearer = self.behaviour.is_on_empty_input(repair.first_failure) or any(

@@ -186,7 +186,8 @@ def _ignores_parameter(program: ParsedProgram) -> Iterator[Node]:
 def _never_calls_helper(program: ParsedProgram) -> Iterator[Node]:
     words = _words(program, program.root)
     for name, heading in zip(program.functions, _headings(program), strict=True):
-        if name not in program.fixed and name[:2] != "__" and words.count(name) == 1:
+        is_tested = name in program.fixed and (name, program.language) != ("main", "python")
+        if not is_tested and name[:2] != "__" and words.count(name) == 1:
             yield heading
 
 
