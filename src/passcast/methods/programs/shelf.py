@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,9 @@ OUTCOME_WEIGHT = 2.0
 """How strongly the forecast outcomes say which programs the student's will resemble."""
 AGREEMENT_WEIGHT = 0.1
 """The worth of passing and failing as forecast, in units of similarity."""
+FAILED_TEST_WEIGHT = 1.35
+"""For a failing program: the worth of failing a test that the student fails, where passing one
+that they pass is worth 1. More finds more of the failed tests, and agrees on fewer tests."""
 FAILING_AFFINITY = 0.5
 """The weight of affinity among the failing programs, which are too few to bear all of it."""
 
@@ -40,12 +43,6 @@ class ShelvedProgram(BaseModel):
 
 
 class Shelf(BaseModel):
-    FAILED_TEST_WEIGHT: ClassVar[float] = 1.25
-    """For a failing program: the worth of failing a test that the student fails, where passing one
-    that they pass is worth 1. More finds more of the failed tests, and agrees on fewer tests."""
-    FORECAST_SHARE: ClassVar[float] = 1.0
-    """How much the forecast says of which tests a failure fails, against the programs here."""
-
     language: Language
     programs: list[ShelvedProgram]
 
@@ -107,15 +104,14 @@ class Shelf(BaseModel):
     ) -> Floats:
         """The weighted share of tests on which each of these programs would match the student's.
 
-        A test's `risk` is P(test fails | submission fails).
+        A test's `risk` is P(test fails | submission fails), by the forecast or else these programs.
         """
         (whole, *tests), outcomes = self._outcomes
         passes, fails = outcomes[failing, 1:] == 1, outcomes[failing, 1:] == 0
         chances_of_failing = 1 - np.array([chances.get(item, np.nan) for item in (whole, *tests)])
         forecast = (chances_of_failing[1:] / chances_of_failing[0].clip(1e-9)).clip(0, 1)
-        usual = weights @ fails / weights.sum()
-        risk = usual + self.FORECAST_SHARE * np.nan_to_num(forecast - usual)
-        worth = self.FAILED_TEST_WEIGHT * (fails @ risk) + passes @ (1 - risk)
+        risk = np.where(np.isnan(forecast), weights @ fails / weights.sum(), forecast)
+        worth = FAILED_TEST_WEIGHT * (fails @ risk) + passes @ (1 - risk)
         return np.asarray(worth / max(len(tests), 1))
 
     def _fit_of_outcomes(self, chances: Chances) -> tuple[Floats, Floats]:
@@ -153,17 +149,6 @@ class Shelf(BaseModel):
         vectors = csr_array(present * rarity / np.sqrt(present @ rarity)[:, None])
         from_others = vectors @ (present.sum(axis=0) - 1)
         return columns, vectors, from_others / (from_others.mean() or 1)
-
-
-class SimulatedShelf(Shelf):
-    """Simulated attempts at a problem that nobody has tried.
-
-    The forecast knows little of such a problem's tests. And an attempt has one mistake where a
-    student often has several, so it fails fewer tests than theirs would.
-    """
-
-    FAILED_TEST_WEIGHT = 1.8
-    FORECAST_SHARE = 0.5
 
 
 def _phrases(code: str, language: Language) -> list[Hashable]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from passcast.course import Course
 from passcast.methods.programs.outline import signature
-from passcast.methods.programs.shelf import Shelf, ShelvedProgram, SimulatedShelf
+from passcast.methods.programs.shelf import Shelf, ShelvedProgram
 from passcast.progress import track
 from passcast.syntax import Language, parse, parses, strip_comments, with_languages
 
@@ -108,7 +108,7 @@ def simulated_shelf(course: Course, problem: str, mistakes: dict[str, int]) -> S
         if code := readable(text, language):
             outcomes = {test: test not in failed for test in tests}
             programs.append(ShelvedProgram(code=code, passed=False, tests=outcomes, weight=weight))
-    return SimulatedShelf(language=attempts["language"][0], programs=programs) if programs else None
+    return Shelf(language=attempts["language"][0], programs=programs) if programs else None
 
 
 def _first_programs(course: Course) -> pl.DataFrame:
