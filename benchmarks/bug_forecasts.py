@@ -26,6 +26,15 @@ def failures_of(course, repairs):
     return Failures.of(course, programs.join(bugs, on=["student", "problem"]))
 
 
+def in_course_order(failures, simulated, problems):
+    """Each problem as new, in a course that has got no further."""
+    rounds = []
+    for count, problem in enumerate(problems, start=1):
+        so_far = failures.where(pl.col("problem").is_in(problems[:count]))
+        rounds.append(backtest(so_far, True, simulated, FOLDS, [[problem]]))
+    return pl.concat(rounds)
+
+
 def scores(hits):
     """Each ranking's share of hits, and the personal forecast's gains with their intervals."""
 
@@ -63,21 +72,26 @@ def main():
     fold = Protocol().make_folds(course)[0]
     is_untouched = pl.col("student").is_in(fold.history.students["student"].implode())
     with_solutions = with_stand_in_solutions(course, fold.train.steps["student"].unique())
-    problems = course.problems["problem"]
+    problems = course.problems["problem"].to_list()
     simulated = simulated_bugs(with_solutions, failures.where(pl.lit(False)), problems)
+    one_by_one = [[problem] for problem in problems]
     cases = {
         "known": backtest(failures, False, None, FOLDS),
-        "new": backtest(failures, True, simulated, FOLDS, problems.len()),
-        "new, no solution": backtest(failures, True, None, FOLDS, problems.len()),
+        "new": backtest(failures, True, simulated, FOLDS, one_by_one),
+        "new, no solution": backtest(failures, True, None, FOLDS, one_by_one),
+        "in order": in_course_order(failures, simulated, problems),
+        "in order, no solution": in_course_order(failures, None, problems),
     }
     cases |= {f"{name}, first fold": cases[name].filter(is_untouched) for name in ("known", "new")}
     table = pl.DataFrame({"problems": name, **scores(hits)} for name, hits in cases.items())
     OUTPUT.mkdir(parents=True, exist_ok=True)
     table.write_csv(OUTPUT / f"{arguments.course.name}.csv")
-    with pl.Config(tbl_rows=-1, tbl_width_chars=200, fmt_str_lengths=40):
+    with pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=250, fmt_str_lengths=40):
         print(table.transpose(include_header=True, column_names="problems"))
         programs = pl.struct("student", "problem").n_unique() / failures.programs.height
         print(failures.bugs.group_by("category").agg(share_of_programs=programs).sort("category"))
+        by_key = failures.bugs.group_by("key").agg(share_of_programs=programs)
+        print(by_key.sort("share_of_programs", "key", descending=True).head(5))
 
 
 if __name__ == "__main__":

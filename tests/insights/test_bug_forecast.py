@@ -71,6 +71,26 @@ def test_a_new_problem_on_paper(round_settings):
     assert by_key(class_chances(nobody, ["new"], simulated)) == {"a": 0.5}
 
 
+@pytest.mark.parametrize(
+    ("statements", "inputs"),
+    [
+        ([None] * 3, ['"ab", "c"', "new int[] {1, 2}, 3", "'x 1', 'y'"]),
+        (["Reverse the word.", "Add the numbers.", "Shorten the word."], [None] * 3),
+    ],
+)
+def test_a_new_problem_expects_the_bugs_of_the_problems_that_are_like_it(statements, inputs):
+    problems = pl.DataFrame({"problem": ["alike", "unlike", "new"]})
+    course, diagnoses = diagnosed(
+        {"s0": {"alike": "a", "unlike": "b"}, "s1": {"alike": "a", "unlike": "b"}}
+        | {"s2": {"unlike": "b"}},
+        problems=problems.with_columns(statement=pl.Series(statements, dtype=pl.String)),
+        tests=problems.with_columns(test=pl.lit("t"), input=pl.Series(inputs, dtype=pl.String)),
+    )
+    found = by_key(class_chances(Failures.of(course, diagnoses), ["new"]))
+    assert found["a"] > found["b"]
+    assert found["a"] + found["b"] == pytest.approx(5 / (5 + chances.PRIOR_FAILURES))
+
+
 def test_simulated_attempts_do_not_displace_what_they_cannot_make(round_settings):
     failures = failures_of({"s0": {"p": "no semicolon"}, "s1": {"p": "a"}})
     simulated = pl.DataFrame([("new", "b", "b", "mistake", 1.0)], SIMULATED, orient="row")

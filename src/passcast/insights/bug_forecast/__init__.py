@@ -1,6 +1,7 @@
 """The named bugs that a student's first submission may have. See docs/bug-forecasts.md.
 
 - `failures` gathers the failing first programs, and their named bugs.
+- `likeness` says which other problems tell most about a problem.
 - `chances` turns those into the class's chance of each bug, and then into each student's.
 - `backtest` checks whether a student's own past improves on the class's ranking.
 - `tables` does all this for a course.

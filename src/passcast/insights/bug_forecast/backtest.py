@@ -28,16 +28,17 @@ def backtest(
     as_new: bool,
     simulated: pl.DataFrame | None = None,
     student_folds: int = FOLDS,
-    problem_folds: int = FOLDS,
+    problem_folds: list[list[str]] | None = None,
 ) -> pl.DataFrame:
     """`SCHEMA` for each failing first program after a student's first step.
 
     `named` says whether it has a named bug at all. The others say whether it has one of the `TOP`
     bugs of its student's forecast, of the class's forecast, or by a plain count in the class.
-    The class is always other students. With `as_new`, their work on the problem is hidden too.
+    The class is always other students. With `as_new`, their work on the problem is hidden too,
+    for each of the `problem_folds` in turn. By default these are dealt from all the problems.
     """
     students = _deal(failures.programs["student"], student_folds)
-    problems = _deal(failures.programs["problem"], problem_folds if as_new else 1)
+    problems = problem_folds or _deal(failures.programs["problem"], FOLDS if as_new else 1)
     rounds = [pl.DataFrame(schema=SCHEMA)]
     for held_out, asked in product(students, problems):
         is_held_out, is_asked = pl.col("student").is_in(held_out), pl.col("problem").is_in(asked)

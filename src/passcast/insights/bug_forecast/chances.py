@@ -15,7 +15,7 @@ from passcast.simulation import simulated_attempts
 GENERAL = ["mistake", "format", "compile", "stub"]
 """The categories in which a key means the same on every problem."""
 
-PRIOR_FAILURES = 20.0
+PRIOR_FAILURES = 10.0
 """What is expected of a problem counts as much as so many of its own failing programs."""
 SIMULATED_SHARE = 0.25
 """How much the simulated attempts say of which mistakes to expect, against other problems."""
@@ -67,20 +67,37 @@ def class_chances(
             counts.join(asked, on="problem").select("problem", "key"),
         ]
     )
-    totals = counts.join(general, on="key").group_by("key").agg(total=pl.sum("count"))
+    weights = _weights_of_others(failures, asked["problem"], failing)
+    elsewhere = (
+        weights.join(counts.join(general, on="key"), left_on="other", right_on="problem")
+        .group_by("problem", "key")
+        .agg(elsewhere=(pl.col("likeness") * pl.col("count")).sum())
+    )
     table = (
         possible.unique()
         .join(names, on="key")
         .join(failing, on="problem", how="left")
         .join(counts, on=["problem", "key"], how="left")
-        .join(totals, on="key", how="left")
+        .join(elsewhere, on=["problem", "key"], how="left")
         .join(simulated["problem", "key", "weight"], on=["problem", "key"], how="left")
-        .with_columns(pl.col("failing", "count", "total", "weight").cast(pl.Float64).fill_null(0))
+        .with_columns(
+            pl.col("failing", "count", "elsewhere", "weight").cast(pl.Float64).fill_null(0)
+        )
         .sort("problem", "key")
     )
     expected = _expected(table, failures.programs.height)
     chance = (pl.col("count") + PRIOR_FAILURES * expected) / (pl.col("failing") + PRIOR_FAILURES)
     return table.select("problem", *BUG, chance=chance).filter(pl.col("chance") > 0)
+
+
+def _weights_of_others(
+    failures: Failures, problems: pl.Series, failing: pl.DataFrame
+) -> pl.DataFrame:
+    """`Likeness.weights`, scaled so that the other problems' failures have a mean weight of 1."""
+    weights = failures.likeness.weights(problems, failing["problem"])
+    likeness, count = pl.col("likeness"), pl.col("failing")
+    mean = ((likeness * count).sum() / count.sum()).over("problem")
+    return weights.join(failing, left_on="other", right_on="problem").with_columns(likeness / mean)
 
 
 def _expected(table: pl.DataFrame, all_failing: int) -> pl.Series:
@@ -91,11 +108,11 @@ def _expected(table: pl.DataFrame, all_failing: int) -> pl.Series:
     on what the solution is made of. In a course with few failures, they decide everything.
     """
     rate = pl.col("rate")
-    elsewhere = (pl.col("total") - pl.col("count")).clip(0)
+    failing_elsewhere = all_failing - pl.col("failing")
     imagined = PRIOR_FAILURES * NAMED_SHARE * _shares(pl.col("weight"))
     is_mistake = pl.col("category") == "mistake"
     table = table.with_columns(
-        rate=(elsewhere + imagined) / (all_failing - pl.col("failing") + PRIOR_FAILURES),
+        rate=(pl.col("elsewhere") + imagined) / (failing_elsewhere + PRIOR_FAILURES),
         simulated=_shares(pl.col("weight") * is_mistake),
     )
     simulated = pl.col("simulated")

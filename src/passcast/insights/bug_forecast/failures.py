@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from passcast.course import Course
+from passcast.insights.bug_forecast.likeness import Likeness
 from passcast.insights.diagnoses import first_programs
 from passcast.repairs import UNNAMED
 
@@ -19,6 +20,8 @@ class Failures:
     """student, problem and step, for each failing first program, with or without a named bug."""
     bugs: pl.DataFrame
     """The same columns with those of `BUG`, once for each named bug of a program."""
+    likeness: Likeness
+    """Of the course's problems."""
 
     @classmethod
     def of(cls, course: Course, diagnoses: pl.DataFrame) -> "Failures":
@@ -38,11 +41,11 @@ class Failures:
             named.select("problem", "code", *BUG), on=["problem", "code"], maintain_order="left"
         )
         program = ["student", "problem", "step"]
-        return cls(failing.select(program), bugs.select(*program, *BUG))
+        return cls(failing.select(program), bugs.select(*program, *BUG), Likeness(course))
 
     def are_few(self, problem: str) -> bool:
         return self.programs.filter(problem=problem).height < FEW_FAILURES
 
     def where(self, condition: pl.Expr) -> "Failures":
         """Those that meet a condition on student, problem or step."""
-        return Failures(self.programs.filter(condition), self.bugs.filter(condition))
+        return Failures(self.programs.filter(condition), self.bugs.filter(condition), self.likeness)
