@@ -34,6 +34,13 @@ def test_a_test_is_never_less_likely_than_the_whole_nor_solving_than_passing(mod
     ).all()
 
 
+def test_the_whole_fits_counts_of_takers_are_no_outliers_among_those_of_its_folds(model):
+    problems = model.method.state.problem_model  # a fold counts 52 or 53
+    counts = np.strings.endswith(problems.feature_names, "log_takers")
+    typical = np.full((1, len(counts)), np.log1p(60))
+    assert np.abs(problems.scaler.standardise(typical)[0, counts]).max() < 1
+
+
 def test_it_learns_which_tests_a_failure_takes_down(model):
     # In the classroom every failure fails t1 and t2, and three in four fail t0.
     table = model.predict(classroom(), ["new"], ["p5"])

@@ -48,8 +48,11 @@ class ProblemModel:
         log_odds, scaler = _rasch_log_odds(names, features), Scaler.fit(features)
         # Log odds have a scale of their own. Where they hardly vary, as among a few like problems,
         # stretching them would let chance undo the forecast for a problem that is unlike those.
+        # So have log counts of takers: where everyone tries everything, they vary so little that
+        # the whole fit's counts would lie far beyond those of any fold's examples.
         is_rasch = np.isin(names, RASCH)
-        scaler.scale[is_rasch] = scaler.scale[is_rasch].clip(max=1)
+        has_own_scale = is_rasch | np.strings.endswith(names, "log_takers")
+        scaler.scale[has_own_scale] = scaler.scale[has_own_scale].clip(max=1)
         scaler.standardise(features)
         failed_first = 1 - outcomes[:, PASSED]  # only these examples show who recovers
         weights = np.column_stack([weight, weight * failed_first])
