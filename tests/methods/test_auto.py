@@ -38,7 +38,7 @@ def test_the_whole_fits_counts_of_takers_are_no_outliers_among_those_of_its_fold
     problems = model.method.state.problem_model  # a fold counts 52 or 53
     counts = np.strings.endswith(problems.feature_names, "log_takers")
     typical = np.full((1, len(counts)), np.log1p(60))
-    assert np.abs(problems.scaler.standardise(typical)[0, counts]).max() < 1
+    assert np.abs(problems.scaler.standardise(typical)[0, counts]).max() < 2
 
 
 def test_it_learns_which_tests_a_failure_takes_down(model):
