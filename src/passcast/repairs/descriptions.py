@@ -59,7 +59,8 @@ def shape_of(program: ParsedProgram, edits: Sequence[Edit]) -> str | None:
             return "input-format"
         if all(f"f{one}" == two for one, two in zip(old_words, new_words, strict=True)):
             return "missing-f-prefix"
-        if all(token.variable for token in (*old, *new)):
+        names_function = any(program.symbols[t.index + 1 : t.index + 2] == "(" for t in old)
+        if all(token.variable for token in (*old, *new)) and not names_function:
             return "wrong-variable"
         if all(_is_undefined(program, token) for token in old):
             return "undefined-name"
