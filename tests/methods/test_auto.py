@@ -34,8 +34,11 @@ def test_a_test_is_never_less_likely_than_the_whole_nor_solving_than_passing(mod
     ).all()
 
 
-def test_the_whole_fits_counts_of_takers_are_no_outliers_among_those_of_its_folds(model):
-    problems = model.method.state.problem_model  # a fold counts 52 or 53
+def test_the_whole_fits_counts_of_takers_are_no_outliers_among_those_of_its_folds():
+    course = classroom()  # all 60 try everything, and a fold's profiles count 52 or 53
+    no_time = pl.lit(None, course.submissions.schema["time"])
+    untimed = replace(course, submissions=course.submissions.with_columns(time=no_time))
+    problems = fit(untimed).method.state.problem_model
     counts = np.strings.endswith(problems.feature_names, "log_takers")
     typical = np.full((1, len(counts)), np.log1p(60))
     assert np.abs(problems.scaler.standardise(typical)[0, counts]).max() < 2
