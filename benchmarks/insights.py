@@ -1,6 +1,7 @@
 """Bug groups, hints and recommendations on held-out students.
 
-python benchmarks/insights.py $DATA [bugs] [members] [hints] [recommendations] [--seed N]
+python benchmarks/insights.py $DATA [bugs] [members] [hints] [recommendations]
+    [--seed N] [--problems N] [--hints N]
 """
 
 import argparse
@@ -23,9 +24,8 @@ from passcast.report.bug_cards import CARDS_A_PROBLEM
 
 OUTPUT = Path("benchmark-output/insights")
 MEMBERS_DRAWN = {"codeworkout": 34, "cpack": 33, "refactory": 33}
-PROBLEMS_DRAWN = 10
-"""The members come from so many problems of each course, and only those are repaired."""
-HINTS_ASKED = {"codeworkout": 200, "cpack": 50, "refactory": 200}
+HINTS_SHARE = {"codeworkout": 1, "cpack": 0.3, "refactory": 1}
+"""Of the hints that are asked for. Programs in C take longer to repair."""
 CHANCES = (0.3, 0.5, 0.7, 0.9)
 NEXT = 30
 
@@ -36,6 +36,14 @@ def held_out(folder):
     return fold.train, fold.history
 
 
+def diagnosed(folder, options):
+    """A course, some of its problems drawn at random, and their bugs. Only those are repaired."""
+    course = read_course(folder)
+    count = min(options.problems, course.problems.height)
+    problems = course.problems.sample(count, seed=options.seed)
+    return course, problems, diagnose(course, problems["problem"].to_list())
+
+
 def on_cards(course, diagnoses):
     """The rows of `diagnose` that a report's cards show."""
     cards = [(group.problem, group.key) for group in grouped(course, diagnoses, CARDS_A_PROBLEM)]
@@ -43,28 +51,28 @@ def on_cards(course, diagnoses):
     return diagnoses.join(shown, on=["problem", "key"], how="semi", maintain_order="left")
 
 
-def bugs(data, _seed):
+def bugs(data, options):
     """How many of the failing first programs have a bug with a name, and how many are on a card."""
     for name in MEMBERS_DRAWN:
-        course = read_course(data / name)
-        failing = first_programs(course.attempts).filter(~pl.col("passed")).height
-        found = diagnose(course, course.problems["problem"].to_list())
+        course, problems, found = diagnosed(data / name, options)
+        attempts = course.attempts.filter(pl.col("problem").is_in(problems["problem"].implode()))
+        failing = first_programs(attempts).filter(~pl.col("passed")).height
         named = found.filter(~pl.col("category").is_in(UNNAMED))
         yield {
             "course": name,
+            "problems": problems.height,
             "failing_first_programs": failing,
             "named": named["row"].n_unique() / failing,
             "on_a_card": on_cards(course, found)["row"].n_unique() / failing,
         }
 
 
-def members(data, seed):
+def members(data, options):
     """Members of cards, drawn at random, for a reader to check each heading against its program."""
     for name, count in MEMBERS_DRAWN.items():
-        course = read_course(data / name)
-        problems = course.problems.sample(min(PROBLEMS_DRAWN, course.problems.height), seed=seed)
-        shown = on_cards(course, diagnose(course, problems["problem"].to_list()))
-        drawn = shown.sample(count, seed=seed).join(problems["problem", "statement"], on="problem")
+        course, problems, found = diagnosed(data / name, options)
+        drawn = on_cards(course, found).sample(count, seed=options.seed)
+        drawn = drawn.join(problems["problem", "statement"], on="problem")
         for row in drawn.sort("problem", "row").iter_rows(named=True):
             repair = row["repaired"] and diff_of(row["code"], row["repaired"])
             fields = {key: row[key] for key in ("problem", "statement", "heading", "lines", "code")}
@@ -83,13 +91,12 @@ def as_page(drawn):
     return "\n\n".join(parts) + "\n"
 
 
-def hints(data, seed):
+def hints(data, options):
     """Held-out students' failing programs, with repairs from the other students' work alone."""
-    for name, count in HINTS_ASKED.items():
+    for name, share in HINTS_SHARE.items():
         train, others = held_out(data / name)
-        drawn = (
-            others.attempts.filter(~pl.col("passed")).drop_nulls("code").sample(count, seed=seed)
-        )
+        failing = others.attempts.filter(~pl.col("passed")).drop_nulls("code")
+        drawn = failing.sample(round(share * options.hints), seed=options.seed)
         graded = grade_missing(others.where(pl.int_range(pl.len()).is_in(drawn["row"].implode())))
         asked = graded.attempts.filter(~pl.col("passed"))
         found = HintBook(train).hints(asked, graded.results, show_change=True)
@@ -103,7 +110,7 @@ def hints(data, seed):
         }
 
 
-def recommendations(data, _seed):
+def recommendations(data, _options):
     """Each held-out history is cut in half. A pick has an outcome only if it was tried later."""
     train, others = held_out(data / "codeforces")
     model = fit(train)
@@ -145,11 +152,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of course folders")
     parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--seed", type=int, default=0, help="for the members and the hints")
+    parser.add_argument("--seed", type=int, default=0, help="for all that is drawn at random")
+    parser.add_argument("--problems", type=int, default=10, help="how many of each course")
+    parser.add_argument("--hints", type=int, default=100, help="how many to ask for in a course")
     arguments = parser.parse_args()
     OUTPUT.mkdir(parents=True, exist_ok=True)
     for name in arguments.parts:
-        rows = list(PARTS[name](arguments.data, arguments.seed))
+        rows = list(PARTS[name](arguments.data, arguments))
         (OUTPUT / f"{name}.json").write_text(json.dumps(rows, indent=1), encoding="utf-8")
         if name == "members":
             (OUTPUT / "members.md").write_text(as_page(rows), encoding="utf-8")
