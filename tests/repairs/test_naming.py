@@ -81,3 +81,14 @@ def test_output_that_is_right_as_far_as_it_goes(classroom):
     looping = f"for k in range(1):\n  pass\n{start}"
     course = classroom("python", tests, [("a", "wrong", looping)], solution=solution)
     assert passcast.repair(course)["bug"][0] == "prints only the first part of what is asked for"
+
+
+def test_removing_an_unused_variable_keeps_the_call_that_sets_it(classroom):
+    right = (
+        '#include <stdio.h>\nint greet(void) {\n  return puts("hi");\n}\n'
+        "int main(void) {\n  greet();\n  return 0;\n}\n"
+    )
+    work = [("a", "compile_error", right.replace("  greet", "  int n = greet"))]
+    course = classroom("c", [("", "hi\n")], work, solution=right, compile_flags="-Wall -Werror")
+    [row] = passcast.repair(course).to_dicts()
+    assert (row["code"], [bug["key"] for bug in row["bugs"]]) == (right, ["compile-unused"])

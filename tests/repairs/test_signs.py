@@ -32,10 +32,14 @@ JAVA = [
     ),
     (
         "one-for-all",
-        EACH.format("if (x > 0) ok = true;", "return ok;"),
-        EACH.format("if (x > 0) bad = true;", "return !bad;"),
+        "ok = false;" + EACH.format("if (x > 0) ok = true;", "return ok;"),
+        "bad = false;" + EACH.format("if (x > 0) bad = true;", "return !bad;"),
     ),
-    ("all-for-one", EACH.format("if (x > 0) return false;", ""), EACH.format("n++;", "")),
+    (
+        "all-for-one",
+        EACH.format("if (x > 0) return false;", "return true;"),
+        EACH.format("n++;", ""),
+    ),
     ("only-at-the-ends", "return s.charAt(0);", "return s.charAt(s.indexOf(n));"),
     ("missing-return", "n++;", "return n;"),
     ("missing-loop", "return n;", "return f(n - 1);"),

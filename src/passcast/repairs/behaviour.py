@@ -18,6 +18,8 @@ from passcast.repairs.program import ParsedProgram
 
 FEWEST_ALIKE = 3
 """How many answers must be wrong in one way, or right, before anything is said of them all."""
+FEWEST_MENDED = 3
+"""Any change may mend a test or two by luck, unless those are half of all that fail."""
 CHARACTERS_COMPARED = 2000
 CASE_KIND = "handles one kind of input wrongly"
 """A hint says only this of a case of one problem, whose values may be those of hidden tests."""
@@ -104,7 +106,8 @@ class Behaviour:
         crashed, had_crashed = ({f.test for f in own if not self._answers(f)} for own in (new, old))
         if not crashed <= had_crashed:
             return False
-        if len(new) < len(old) or crashed < had_crashed:
+        mended = len(old) - len(new)
+        if mended >= min(FEWEST_MENDED, len(old) / 2) or crashed < had_crashed:
             return True
         still_prints = all(failure.actual for failure in new)
         return by_output and still_prints and self._distance(new) < self._distance(old)

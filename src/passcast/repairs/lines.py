@@ -23,7 +23,7 @@ def bug_of(finding: Finding, wrong: str, right: str, change: Change | None = Non
             lines += changed or [_line_beside(old, first, new[new_first:new_last])]
             before += old[first:last]
             after += new[new_first:new_last]
-    lines = [line for line in finding.lines if line in lines] or lines
+    lines = [line for line in lines if line in finding.lines] or lines
     return Bug(
         finding.key,
         finding.heading,

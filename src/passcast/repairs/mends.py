@@ -163,6 +163,8 @@ class Mender:
             return
         own = next(child for child in holder.children if child in leaf.ancestors())
         if sum(child.role == "declarator" for child in holder.children) == 1:
+            if (value := own.child("value")) and value.kind == "call_expression":
+                yield self._with(Splice(holder.first, value.first))  # the call may do something
             whole = holder.enclosing("statement") or holder
             splices = [Splice(whole.first, whole.last)]
         elif self.program.tokens[own.last].text == ",":

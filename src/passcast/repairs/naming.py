@@ -13,7 +13,7 @@ from functools import cached_property
 
 from passcast.grading import Result
 from passcast.repairs.behaviour import Behaviour
-from passcast.repairs.changes import learned_change
+from passcast.repairs.changes import PRINTERS, learned_change
 from passcast.repairs.descriptions import is_stub
 from passcast.repairs.edits import Edit, by_statement, cost_of
 from passcast.repairs.findings import Finding, edits_of
@@ -32,6 +32,8 @@ MOST_ACCEPTED = 30
 RARE = 0.15
 """What fewer than this share of them do is unusual, and what all but this share do is needed."""
 MOST_SIGNS = 2
+MOST_WRONG_VARIABLES = 2
+"""A repair that exchanges more of them has rearranged the formula, and mends no slip."""
 MOST_CONFIRMED = 3
 """How many edits of one repair are run on their own."""
 REWRITTEN_SHARE = 0.5
@@ -93,10 +95,14 @@ class Namer:
 
         rest = edits_of(doubtful)
         failures = yield from repair.failures_without(rest)
+        if not failures:  # the search ended before it could undo these edits
+            return settled
         if empty := self.behaviour.of_empty_input(failures):
             return [*settled, replace(empty, edits=rest)]
         if slips := self.behaviour.spacing(failures):
-            return [*settled, *(self._finding(key, rest) for key in slips)]
+            printers = [t.index for t in repair.program.tokens if t.text in PRINTERS]
+            lines = list(map(repair.program.line_of, printers))
+            return [*settled, *(self._finding(key, rest, lines) for key in slips)]
         if not _are_plain(doubtful):
             confirmed = yield from self._confirmed(repair, doubtful, failures)
             settled += confirmed
@@ -249,6 +255,8 @@ class _Repair:
 def _are_plain(findings: list[Finding]) -> bool:
     """Whether each name can be taken as it stands: there is one, or two that are both telling."""
     keys = {finding.key: finding.category for finding in findings if finding.category != "format"}
+    if sum(len(f.edits) for f in findings if f.key == "wrong-variable") > MOST_WRONG_VARIABLES:
+        return False
     if len(keys) == 2:
         return set(keys.values()) == {"mistake"} and ONLY_ALONE.isdisjoint(keys)
     return len(keys) < 2 and "unclear" not in keys.values()

@@ -66,7 +66,8 @@ def _decides_on_one_item(answer: str) -> Sign:
                 or (node.kind in ASSIGNMENTS and _target(program, node) in returned)
             ]
             values = {_value_of(program, node) for node in answers} - returned.difference(_TRUTHS)
-            if {value.lower() for value in values} == {answer}:
+            has_both = {name.lower() for name in program.names} >= {"true", "false"}
+            if has_both and {value.lower() for value in values} == {answer}:
                 yield from answers
 
     return sign
@@ -185,6 +186,8 @@ def _ignores_parameter(program: ParsedProgram) -> Iterator[Node]:
 
 def _never_calls_helper(program: ParsedProgram) -> Iterator[Node]:
     words = _words(program, program.root)
+    if program.language != "python" and program.fixed.isdisjoint(program.functions):
+        return  # what is missing is the function that would call it
     for name, heading in zip(program.functions, _headings(program), strict=True):
         is_tested = name in program.fixed and (name, program.language) != ("main", "python")
         if not is_tested and name[:2] != "__" and words.count(name) == 1:
