@@ -18,7 +18,12 @@ from passcast.methods.neural.batches import Batch, Batcher
 from passcast.methods.neural.histories import Features, Histories, Vocabulary
 from passcast.methods.neural.layers import ItemKind
 from passcast.methods.training.checkpoint import checkpoint_path
-from passcast.methods.training.hardware import choose_device, full_precision, seeded
+from passcast.methods.training.hardware import (
+    choose_device,
+    full_precision,
+    keep_freed_memory,
+    seeded,
+)
 from passcast.methods.training.loop import TrainingConfig, train, validation_students
 from passcast.methods.training.weights import load_weights, save_weights
 
@@ -119,6 +124,7 @@ class NeuralMethod(Method[ConfigT]):
         load_weights(self.network.state_dict(), folder / "network.safetensors")
 
     def _build(self, vocabulary: Vocabulary) -> None:
+        keep_freed_memory()
         self.vocabulary, self.device = vocabulary, choose_device(self.config.device)
         with seeded(self.config.seed):
             self.network = self.network_class(self.config, vocabulary).to(self.device).eval()

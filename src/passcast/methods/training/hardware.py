@@ -12,11 +12,23 @@ from passcast.errors import UserError
 DeviceName = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
+LARGEST_COUNTED_BLOCK = 31 * 2**20
+"""In bytes. glibc ignores a freed block of over 32 MiB."""
+
 
 def choose_device(name: DeviceName = "auto") -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise UserError("PyTorch finds no CUDA device here; set device to auto or cpu.")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def keep_freed_memory() -> None:
+    """Stop the C library from giving each batch's memory back, only to fetch it again.
+
+    glibc keeps twice the size of the largest block that has been freed; see mallopt(3). This frees
+    one, at no cost, since it is never written to.
+    """
+    torch.empty(LARGEST_COUNTED_BLOCK, dtype=torch.uint8, device="cpu")
 
 
 def mixed_precision(device: torch.device, precision: Precision = "auto") -> torch.autocast:
