@@ -1,6 +1,6 @@
 """The nine baselines beside pykt-toolkit 0.0.38, with the same rows, items and layer sizes.
 
-    pip install pandas && pip install --no-deps pykt-toolkit==0.0.38
+    pip install pandas scikit-learn && pip install --no-deps pykt-toolkit==0.0.38
     python benchmarks/against_pykt.py $DATA/codeforces [--students 200] [--epochs 2]
 
 Each side trains for the same number of epochs, validates after each on the same students, and is
