@@ -12,7 +12,6 @@ from passcast import UserError, fit, load_model, make_course, pass_rates
 from passcast.level import class_level, with_turnout
 from passcast.level.uncertainty import level_errors, true_variance
 from passcast.logistic import sigmoid
-from passcast.methods.fitted_students import FittedStudents
 from passcast.report.models import LIGHT_SETTINGS
 
 LABS, SIZE = 3, 4
@@ -105,10 +104,19 @@ def test_classmates_early_results_on_an_open_lab_do_not_shift_it():
     assert rates[0].equals(rates[1])
 
 
-def test_luck_alone_gives_the_textbook_range():
-    """With 25 students at one half, the angle has the deviation 0.1, and the rest adds to that."""
+def test_an_early_starters_result_is_not_in_their_own_forecast():
+    model = fit(lab_course(steady(9, "++- +-+") | steady(9, "-+- --+", "t"), 2), "irt")
+    passed, failed = (
+        pass_rates(model, lab_course(steady(9, "++- ...", "a") | {"e": f"++- {it}.."}, 2), ["p2.0"])
+        for it in "+-"
+    )
+    assert passed.equals(failed)
+
+
+def test_a_smaller_class_widens_the_range_by_the_textbook_amount():
+    """At one half, luck gives the angle a deviation of 0.1 for 25 students, and 0.05 for 100."""
     course = lab_course({"s": "+"}, labs=1)
-    model = replace(fixed_model({}), problems=["p1.0"], students=FittedStudents.of([]))
+    model = replace(fixed_model({}), problems=["p1.0"])
 
     def margin(students):
         ids = [f"new{number}" for number in range(students)]

@@ -47,7 +47,7 @@ def pass_rates(
     """problem, `pass_rate`, `low` and `high`: the share of first submissions that will pass.
 
     The class is the last cohort, unless another is named. The real rate should lie between `low`
-    and `high` four times in five. Problems that the class has done are forecast from before them.
+    and `high` four times in five. A student who has begun a problem is forecast from before it.
     """
     if not (chosen := list(problems)):
         raise UserError("Name at least one problem.")
@@ -55,7 +55,9 @@ def pass_rates(
         raise UserError("This model does not forecast first attempts; fit it with --target first.")
     situation = situation_of(course, problems=chosen, cohort=cohort)
     before, students = situation.before, situation.students
-    chances = first.forecast(before, upcoming(before, students, situation.problems, per_test=False))
+    queries = upcoming(before, students, situation.problems, per_test=False)
+    begun = before.steps.filter(~pl.col("revisit")).select("student", "problem", seen="step")
+    chances = first.forecast(before, queries.update(begun, on=["student", "problem"]))
     return class_level(first, before, students, with_turnout(chances, before, students)).problems
 
 
