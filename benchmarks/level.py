@@ -23,6 +23,8 @@ from passcast.simulation import with_stand_in_solutions
 from passcast.situation import problems_of, rewind
 
 SEEDS = 5
+DEALINGS = 3
+"""Of the folds, since one split by problem scores only a fifth of the rows."""
 WHOLE_PROBLEMS_ONLY = {"simulation_weight": 0}
 """Simulated attempts take time, and bear only on single tests."""
 CLASS_COURSES = ("codeworkout", "cpack", "codeworkout-fall")
@@ -56,11 +58,9 @@ def shuffled(course, seed):
 
 
 def new_problems(data):
-    """The even rows of `problems` served for the design. The others did not."""
-    show("course", "forecast", "all problems", "design problems", "other problems", "pooled")
+    show("course", "forecast", "mean miss in a fold", "over all folds")
     for name in CLASS_COURSES[:2]:
         course = passcast.read_course(data / name)
-        is_design = pl.col("problem").is_in(course.problems["problem"][::2].implode())
         for label, method, split in (
             ("`auto`", "auto", "problem"),
             ("the other problems' mean", "item-mean", "problem"),
@@ -71,14 +71,13 @@ def new_problems(data):
                 held_out_forecasts(course, method, Protocol(split=split, seed=seed), settings)
                 .filter(pl.col("test").is_null())
                 .with_columns(seed=seed)
-                for seed in range(SEEDS if split == "problem" else 1)
+                for seed in range(DEALINGS if split == "problem" else 1)
             )
             miss = (pl.mean("probability") - pl.mean("passed")).abs()
             by_fold = rows.group_by("seed", "fold", "problem").agg(miss=miss)
             misses = by_fold.group_by("problem").agg(pl.mean("miss"))
-            parts = misses, misses.filter(is_design), misses.filter(~is_design)
             pooled = rows.group_by("problem").agg(miss=miss)["miss"]
-            show(name, label, *(points(part["miss"]) for part in parts), points(pooled))
+            show(name, label, points(misses["miss"]), points(pooled))
 
 
 def forecast(model, course, past, students, problems):

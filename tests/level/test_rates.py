@@ -105,7 +105,7 @@ def test_classmates_early_results_on_an_open_lab_do_not_shift_it():
 
 
 def test_an_early_starters_result_is_not_in_their_own_forecast():
-    model = fit(lab_course(steady(9, "++- +-+") | steady(9, "-+- --+", "t"), 2), "irt")
+    model = fit(lab_course(steady(9, "++- +-+", "s") | steady(9, "-+- --+", "t"), 2), "irt")
     passed, failed = (
         pass_rates(model, lab_course(steady(9, "++- ...", "a") | {"e": f"++- {it}.."}, 2), ["p2.0"])
         for it in "+-"

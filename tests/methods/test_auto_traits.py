@@ -34,7 +34,7 @@ def untried(course, fitted=None):
 
 def test_a_longer_solution_is_harder_before_the_course_has_shown_it():
     short, wordy, long = untried(course_with([0.6] * 3, solution=[SHORT] * 4 + [WORDY, LONG]))
-    assert long < short - 0.1
+    assert long < short - 0.05
     assert wordy == pytest.approx(short, abs=0.01), "names, comments and layout do not count"
 
 

@@ -69,10 +69,14 @@ def true_variance(misses: pl.Series, noise: pl.Series, prior: float) -> float:
 
 
 def _levels_from_course(model: Model, course: Course) -> pl.DataFrame:
-    """For a method without `fitted_levels`: each problem's pass rate against the others' mean."""
+    """For a method without `fitted_levels`: each problem's pass rate against the others' mean.
+
+    Only a course that the model was fitted on can say how much it knows.
+    """
     rate = (pl.sum("passed") + 0.5) / (pl.len() + 1)
+    steps = course.steps if model.students_in_fit(course) else course.steps.clear()
     levels = (
-        course.steps.filter(~pl.col("revisit"))
+        steps.filter(~pl.col("revisit"))
         .group_by("problem", maintain_order=True)
         .agg(information=pl.len() * rate * (1 - rate), log_odds=(rate / (1 - rate)).log())
     )

@@ -23,24 +23,25 @@ class Prior(NamedTuple):
     precision: float
 
 
-TRAIT_PRIORS = {
-    # For each standard deviation of the course's own scale.
+PER_DEVIATION = {
     "difficulty": Prior(-0.3, 10),
-    # The others are for each doubling. Every token, use of a variable and word of output is one
-    # more chance to slip. A longer statement may ask for more, or may just explain more.
-    "log_solution_tokens": Prior(-0.2, 40),
-    "log_variable_uses": Prior(-0.2, 40),
-    "log_output_words": Prior(-0.1, 80),
-    "log_statement_length": Prior(0, 25),
-    "log_concepts": Prior(0, 80),
-    "log_tests": Prior(0, 80),
-    "log_place_in_course": Prior(0, 80),
-    "log_place_in_assignment": Prior(0, 80),
+    "log_statement_length": Prior(0, 10),  # a longer one may ask for more, or just explain more
+    "log_concepts": Prior(0, 10),
+    "log_tests": Prior(0, 10),
+    "log_place_in_course": Prior(0, 10),
+    "log_place_in_assignment": Prior(0, 10),
 }
-"""The numeric traits that a fit uses."""
+"""The traits whose weight is for one standard deviation among the course's problems."""
+PER_DOUBLING = {
+    "log_solution_tokens": Prior(-0.1, 40),
+    "log_variable_uses": Prior(-0.1, 40),
+    "log_output_words": Prior(-0.1, 80),
+}
+"""Those whose weight is for twice as many. Each thing counted is one more chance to slip."""
+TRAIT_PRIORS = PER_DEVIATION | PER_DOUBLING
 INTERCEPT_PRIOR = Prior(0, 0.5)
 SQUARED_DIFFICULTY_PRIOR = Prior(0, 10)
-CONCEPT_PRIOR = Prior(0, 50)
+CONCEPT_PRIOR = Prior(0, 20)
 ASSIGNMENT_PRIOR = Prior(0, 10)
 MOST_ASSIGNMENTS = 24
 """So many of the latest assignments each get a weight of their own."""
@@ -104,8 +105,9 @@ class TraitEncoder:
 
         traits = _problem_traits(course).select(*TRAIT_PRIORS)
         centre = traits.mean().fill_null(0).to_numpy()[0]
-        doubling = pl.when(pl.exclude("difficulty").is_not_null().any()).then(np.log(2))
-        unit = traits.select(pl.std("difficulty"), doubling.name.keep()).fill_null(0).to_numpy()[0]
+        doubling = pl.when(pl.col(*PER_DOUBLING).is_not_null().any()).then(np.log(2))
+        units = traits.select(pl.col(*PER_DEVIATION).std(), doubling.name.keep())
+        unit = units.fill_null(0).to_numpy()[0]
         return TraitEncoder(
             names=traits.columns,
             centre=centre,
