@@ -92,3 +92,13 @@ def test_removing_an_unused_variable_keeps_the_call_that_sets_it(classroom):
     course = classroom("c", [("", "hi\n")], work, solution=right, compile_flags="-Wall -Werror")
     [row] = passcast.repair(course).to_dicts()
     assert (row["code"], [bug["key"] for bug in row["bugs"]]) == (right, ["compile-unused"])
+
+
+def test_variables_that_change_places(bugs_of):
+    solution = "def f(a, b):\n  return a - b if a > b else 0\n"
+    for right, wrong, key in [
+        ("a - b", "b - a", "swapped-values"),
+        ("a > b", "b > a", "comparison-reversed"),
+    ]:
+        bugs = bugs_of(solution.replace(right, wrong), solution, ["5, 2", "1, 4", "9, 3"])
+        assert [bug["key"] for bug in bugs] == [key]

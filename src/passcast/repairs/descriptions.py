@@ -61,7 +61,11 @@ def shape_of(program: ParsedProgram, edits: Sequence[Edit]) -> str | None:
             return "missing-f-prefix"
         names_function = any(program.symbols[t.index + 1 : t.index + 2] == "(" for t in old)
         if all(token.variable for token in (*old, *new)) and not names_function:
-            return "wrong-variable"
+            if len(old) != 2 or old_words != new_words[::-1]:
+                return "wrong-variable"
+            between = [token.text for token in program.tokens[old[0].index + 1 : old[1].index]]
+            is_compared = len(between) == 1 and between[0] in _STEP_TO_OTHER_SIDE
+            return "comparison-reversed" if is_compared else "swapped-values"
         if all(_is_undefined(program, token) for token in old):
             return "undefined-name"
         if all(map(is_number, old_words + new_words)) and (key := _wrong_limit(program, old, new)):

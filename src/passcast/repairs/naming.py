@@ -50,7 +50,7 @@ UNFINISHED_SHARE = 0.85
 
 ONLY_ALONE = {
     *("initial-value", "wrong-variable", "misplaced", "opposite-answer", "wrong-flag"),
-    *("format-number", "input-format"),
+    *("format-number", "input-format", "swapped-values"),
 }
 """Beside another change, these usually just fit the program to it."""
 
