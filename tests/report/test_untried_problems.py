@@ -78,3 +78,10 @@ def test_the_search_is_bounded_and_begins_with_the_reports_own_problems(course, 
     monkeypatch.setattr("passcast.report.new_tests.MOST_WORK_WITH_OTHERS", 0)
     new_tests = report(course, fit(course, "irt")).new_tests
     assert (list(new_tests.findings), new_tests.passed_over) == (["new"], 1)
+
+
+def test_the_audit_says_where_most_of_the_class_contradicts_the_solution(course):
+    solutions = course.problems.with_columns(solution=pl.Series([SLIPPED, None]))
+    mistaken = make_course(**course.tables | {"problems": solutions})
+    audit = view(report(mistaken, fit(course, "irt")).html(), "tests")
+    assert "3 of 4 different accepted programs agree with each other" in audit

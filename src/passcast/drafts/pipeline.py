@@ -70,9 +70,8 @@ def check_draft(
 
     rate = None
     if situation and model:
-        rate = PassRate(
-            *pass_rates(model, course, [name], cohort=cohort).select(PassRate._fields).row(0)
-        )
+        rates = pass_rates(model, course, [name], cohort=cohort)
+        rate = PassRate(*rates.select(PassRate._fields).row(0))
     suggested = [findings.tests] if findings else []
     tests = pl.concat([course.tests.clear(), run.examples, *suggested], how="diagonal")
     own = course.problems.filter(problem=name).row(0, named=True)

@@ -41,10 +41,8 @@ def with_example_tests(course: Course, problem: str, code: str, language: Langua
     ]
     text = "\n".join(texts) if files else row["statement"] or ""
     found = calls_in(text, functions_of(code, language))
-    calls = sorted(
-        dict.fromkeys(str(call) for call in found if not str(call).endswith("()")), key=len
-    )
-    del calls[MOST_EXAMPLES:]
+    with_arguments = dict.fromkeys(str(call) for call in found if not str(call).endswith("()"))
+    calls = sorted(with_arguments, key=len)[:MOST_EXAMPLES]
     if not calls:
         return course
 
