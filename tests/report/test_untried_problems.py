@@ -51,6 +51,7 @@ def test_an_untried_problem_gets_simulated_bugs_that_say_so(made):
     assert boundary.outcome == "uncaught"
     assert made.new_tests.findings["new"].tests.filter(test=boundary.new_test)["input"][0] == "10"
     bugs = view(made.html(), "bugs")
+    assert "other problems" not in bugs
     assert bugs.count(">Simulated<") == 1 + len(made.simulated["new"])
 
 

@@ -100,13 +100,13 @@ class Findings:
 
     def summary(self) -> str:
         """One or two sentences, which go on from the problem's name."""
-        mistakes = {code for suggestion in self.suggestions for code in suggestion.mistakes}
+        mistakes = {heading for it in self.suggestions for heading in it.headings}
         caught = []
         if real := self.caught_submissions:
             caught.append(f"{len(real)} of {counted(self.submissions, 'accepted submission')}")
         if mistakes:
             caught.append(
-                f"{counted(len(mistakes), 'simulated attempt')} that the present tests miss"
+                f"{counted(len(mistakes), 'simulated mistake')} that the present tests miss"
             )
         count = len(self.suggestions)
         if not count:
