@@ -24,7 +24,7 @@ from passcast.report.bug_cards import CARDS_A_PROBLEM
 
 OUTPUT = Path("benchmark-output/insights")
 MEMBERS_DRAWN = {"codeworkout": 34, "cpack": 33, "refactory": 33}
-HINTS_SHARE = {"codeworkout": 1, "cpack": 0.3, "refactory": 1}
+HINTS_SHARE = {"codeworkout": 1, "cpack": 0.3}
 """Of the hints that are asked for. Programs in C take longer to repair."""
 CHANCES = (0.3, 0.5, 0.7, 0.9)
 NEXT = 30

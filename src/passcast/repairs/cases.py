@@ -127,8 +127,8 @@ def _general_cases(text: str, is_code: bool, values: list[object]) -> Iterator[s
     numbers = [value for value in values if _is_number(value)]
     if len(set(numbers)) < len(numbers):
         yield "equal-values"
-    if len(numbers) > 2 and len(set(numbers)) in (1, len(numbers)):
-        yield "all-equal" if len(set(numbers)) == 1 else "all-different"
+    if len(numbers) > 2 and len(set(numbers)) == 1:
+        yield "all-equal"
     if 0 in numbers:
         yield "zero-input"
     for items in values:
