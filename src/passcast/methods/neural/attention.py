@@ -112,7 +112,7 @@ def attend_in_bands(
     """
     scale, mask, bands = query.shape[-1] ** -0.5, ~allowed * HIDDEN, []
     query, key, value = (part.mT.contiguous().float() for part in (query, key, value))
-    with torch.autocast("cpu", enabled=False):
+    with torch.autocast(query.device.type, enabled=False):  # `NarrowProduct` takes one precision
         for index, asking in enumerate((scale * query).split(BAND, -1)):
             stop = (index + 1) * BAND
             known = slice(min(stop, key.shape[-1]))

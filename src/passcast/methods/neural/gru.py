@@ -35,5 +35,5 @@ def with_gradient(states: Tensor, gru: nn.GRU, inputs: Tensor) -> Tensor:
             totals[step - 1].addcmul_(totals[step], carried[step]).addmm_(gates, state_weight)
         return torch.stack(totals, 1)
 
-    after.register_hook(through_time)  # type: ignore[no-untyped-call]
+    after.register_hook(through_time)
     return after
