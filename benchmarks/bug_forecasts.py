@@ -72,7 +72,7 @@ def main():
     fold = Protocol().make_folds(course)[0]
     is_untouched = pl.col("student").is_in(fold.history.students["student"].implode())
     with_solutions = with_stand_in_solutions(course, fold.train.steps["student"].unique())
-    problems = course.problems["problem"].to_list()
+    problems = [it for it in course.problems["problem"] if it in failures.programs["problem"]]
     simulated = simulated_bugs(with_solutions, failures.where(pl.lit(False)), problems)
     one_by_one = [[problem] for problem in problems]
     cases = {
