@@ -16,7 +16,7 @@ from .insights import hint as hint
 from .insights import mastery as mastery
 from .insights import recommend as recommend
 from .insights import try_test as try_test
-from .insights.bug_forecast import forecast_bugs as forecast_bugs
+from .insights.bug_forecast import likely_bugs as likely_bugs
 from .level import pass_rates as pass_rates
 from .live import Live as Live
 from .methods import Model as Model

@@ -172,7 +172,7 @@ def course():
 @needs_sandbox
 def test_each_student_is_likelier_than_the_class_to_repeat_their_mistake(course):
     model = fixed_model({"past": 0.5, "tried": 0.8, "new": 0.6})
-    table = passcast.forecast_bugs(course, ["tried"], model=model)
+    table = passcast.likely_bugs(course, ["tried"], model=model)
     repeated = table.filter(made_before=1)
     assert table["student"].unique(maintain_order=True).to_list() == ["ann", "bo"]
     assert "prints" in repeated["heading"][0]
@@ -184,7 +184,7 @@ def test_each_student_is_likelier_than_the_class_to_repeat_their_mistake(course)
 @needs_sandbox
 def test_the_command_adds_simulated_mistakes_for_a_new_problem(course, cli, tmp_path):
     passcast.write_course(course, tmp_path / "course")
-    asked = ["forecast-bugs", tmp_path / "course", "--problem", "new", "--student", "ed"]
+    asked = ["likely-bugs", tmp_path / "course", "--problem", "new", "--student", "ed"]
     run = cli(*asked)
     table = pl.read_csv(io.StringIO(run.out))
     assert "comparison-reversed" in table["key"]  # which nobody here has made
@@ -196,18 +196,18 @@ def test_the_command_adds_simulated_mistakes_for_a_new_problem(course, cli, tmp_
 @needs_sandbox
 def test_nothing_to_forecast_is_explained(course):
     with pytest.raises(UserError, match="have begun all"):
-        passcast.forecast_bugs(course, ["past"], students=["ann"])
+        passcast.likely_bugs(course, ["past"], students=["ann"])
     bare = replace(
         course,
         submissions=course.submissions.with_columns(code=pl.lit(None, pl.String), score=0.0),
         problems=course.problems.with_columns(solution=pl.lit(None, pl.String)),
     )
     with pytest.raises(UserError, match="no named bugs"):
-        passcast.forecast_bugs(bare)
+        passcast.likely_bugs(bare)
 
 
 @needs_sandbox
 def test_before_any_submission_the_solution_alone_gives_a_forecast(course):
-    table = passcast.forecast_bugs(course.where(pl.lit(False)), ["new"], students=["ann"])
+    table = passcast.likely_bugs(course.where(pl.lit(False)), ["new"], students=["ann"])
     assert table["probability"].sum() == pytest.approx(chances.NAMED_SHARE)
     assert table["overall"].count() == 0

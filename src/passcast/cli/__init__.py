@@ -19,7 +19,7 @@ AUDIENCES = {
     "For teachers, each week": ["demo", "import", "report", "feedback", "check-draft"],
     "For teachers, in more depth": [
         *("grade", "repair", "hint", "audit", "suggest-tests", "warn"),
-        *("forecast-bugs", "mastery", "recommend", "graph"),
+        *("likely-bugs", "mastery", "recommend", "graph"),
     ],
     "For judges and scripts": ["fit", "predict", "serve", "snapshot"],
     "For researchers": [

@@ -15,7 +15,7 @@ from passcast.insights.bug_forecast.chances import (
     simulated_bugs,
 )
 from passcast.insights.bug_forecast.failures import Failures
-from passcast.insights.bug_forecast.tables import forecast_bugs
+from passcast.insights.bug_forecast.tables import likely_bugs
 
 __all__ = [
     "TOP",
@@ -23,8 +23,8 @@ __all__ = [
     "backtest",
     "beats_the_class",
     "class_chances",
-    "forecast_bugs",
     "likeliest",
+    "likely_bugs",
     "personal_chances",
     "simulated_bugs",
 ]

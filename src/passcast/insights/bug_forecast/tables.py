@@ -24,7 +24,7 @@ from passcast.terms import counted
 PAIR = ["student", "problem"]
 
 
-def forecast_bugs(
+def likely_bugs(
     course: Course,
     problems: Iterable[str] | None = None,
     *,

@@ -1,4 +1,4 @@
-"""forecast-bugs."""
+"""likely-bugs."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +13,7 @@ app = typer.Typer()
 
 
 @app.command()
-def forecast_bugs(
+def likely_bugs(
     course: options.CourseFolder,
     problem: Annotated[list[str] | None, typer.Option(help="Repeatable [default: all].")] = None,
     student: Annotated[
@@ -30,6 +30,6 @@ def forecast_bugs(
     """Forecast each student's bugs on the problems that they have not begun."""
     fitted = passcast.load_model(model) if model else None
     history = passcast.read_course(course)
-    table = passcast.forecast_bugs(history, problem, students=student, model=fitted, most=top)
+    table = passcast.likely_bugs(history, problem, students=student, model=fitted, most=top)
     options.emit(table, output)
     log.info("'probability' assumes that the first submission fails; 'overall' does not.")
