@@ -244,3 +244,16 @@ def test_a_stand_in_is_an_unpatched_program_of_the_named_students():
     assert drawn == set("abc")
     solved = replace(course, problems=course.problems.with_columns(solution=pl.lit(COUNT)))
     assert with_stand_in_solutions(solved, students).problems["solution"][0] == COUNT
+
+
+@pytest.mark.parametrize(("solution", "language"), SOLUTIONS)
+def test_an_attempt_is_a_program_that_a_student_might_write(solution, language):
+    program = ParsedProgram(solution, language)
+    mutants = list(mutants_of(program, read_mistakes(), ClassMistakes()))
+    [function] = program.functions
+    assert "wrong-variable" in {mutant.key for mutant in mutants}
+    for mutant in mutants:
+        assert language == "java" or "System.out" not in mutant.code
+        assert mutant.key != "wrong-variable" or mutant.code.count(function) == solution.count(
+            function
+        )

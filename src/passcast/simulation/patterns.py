@@ -11,5 +11,7 @@ def pattern_sites(program: ParsedProgram, changes: Iterable[tuple[str, Change]])
     """Each change in reverse, wherever the solution has its right side."""
     present = set(program.symbols)
     for key, change in changes:
-        if change.brings <= present and change.right_tokens:
+        # Java's printing parses as Python too, so nothing later would reject it.
+        is_foreign = program.language != "java" and "System.out" in change.wrong
+        if change.brings <= present and change.right_tokens and not is_foreign:
             yield from (Site(key, edit) for edit in change.reversed().edits(program))

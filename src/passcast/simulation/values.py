@@ -29,7 +29,8 @@ def value_sites(program: ParsedProgram) -> Iterator[Site]:
         key = shape_of(program, [edit])  # the same for the edit and for its reverse
         yield Site(key, edit) if key else _unnamed(program, edit)
     for edit in islice(other_variables(program), MOST_WRONG_VARIABLES):
-        yield Site("wrong-variable", edit)
+        if edit.added[0].text not in program.functions:  # nobody writes `a + main`
+            yield Site("wrong-variable", edit)
     for node in program.nodes:
         if node.kind in CALLS:
             yield from _of_call(program, node)
