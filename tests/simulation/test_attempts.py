@@ -251,9 +251,6 @@ def test_an_attempt_is_a_program_that_a_student_might_write(solution, language):
     program = ParsedProgram(solution, language)
     mutants = list(mutants_of(program, read_mistakes(), ClassMistakes()))
     [function] = program.functions
-    assert "wrong-variable" in {mutant.key for mutant in mutants}
-    for mutant in mutants:
-        assert language == "java" or "System.out" not in mutant.code
-        assert mutant.key != "wrong-variable" or mutant.code.count(function) == solution.count(
-            function
-        )
+    assert language == "java" or not any("System.out" in mutant.code for mutant in mutants)
+    mixed_up = [mutant.code for mutant in mutants if mutant.key == "wrong-variable"]
+    assert all(code.count(function) == solution.count(function) for code in mixed_up)

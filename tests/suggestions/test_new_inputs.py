@@ -135,3 +135,9 @@ def test_dates_and_lists_with_commas_keep_their_form():
 )
 def test_a_test_files_calls_are_written_out(path, text):
     assert "f([1, 2], 3)" in calls_with_values(path, text)
+
+
+def test_while_there_is_room_no_program_is_given_up_for_a_safer_input():
+    catches = np.array([[True, True], [True, False]])
+    chosen = best_cover(catches, np.array([10.0, 1.0]), np.array([0.8, 1.0]), 5)
+    assert catches[:, chosen].any(axis=1).all()

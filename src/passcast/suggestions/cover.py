@@ -26,4 +26,6 @@ def best_cover(
         chosen += best_beside(chosen)
     for _ in range(2 * len(chosen)):
         chosen = chosen[1:] + best_beside(chosen[1:])
+    for _ in range(count - len(chosen)):  # a swap for a safer input may have let a program go
+        chosen += best_beside(chosen)
     return chosen
