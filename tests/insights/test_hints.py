@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import asdict, replace
 
 import polars as pl
@@ -133,3 +134,38 @@ def test_the_name_of_a_mistake_never_spells_out_a_hidden_input(is_hidden):
     )
     [kind] = hint(course, student="ann").mistakes
     assert ("empty" in kind) != is_hidden
+
+
+TWICE = "int twice(int n) {\n    return 2 * n;\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("language", "wrong", "message", "line"),
+    [
+        ("c", TWICE.replace("int n", "int n, int k"), "call: too few arguments", 1),
+        ("c", TWICE.removesuffix("}\n"), "at end of input", 2),
+        ("cpp", TWICE.replace("twice", "Twice"), "was not declared", 1),
+    ],
+)
+def test_a_compilers_message_quotes_no_test_and_nothing_of_the_grader(
+    language, wrong, message, line
+):
+    tests = [("secret", "4177", "8354", True), ("one", "1", "2", False)]
+    course = ungraded({"ann": wrong}, tests, language=language, entry="twice", solution=TWICE)
+    found = hint(course, student="ann")
+    assert message in found.tests[0]["message"]
+    assert not re.search("4177|passcast|calls.inc", repr(found), re.IGNORECASE)
+    assert (list(found.lines), len(found.mistakes)) == ([line], 1)
+
+
+def test_a_change_is_not_shown_where_its_one_line_is_the_whole_solution():
+    solution = 'def f(s):\n    return "".join(w[0].upper() + "." for w in s.split())\n'
+    wrong = (
+        'def f(s):\n    r = ""\n    for w in s.split():\n        r += w[0] + "."\n    return r\n'
+    )
+    tests = [("a", '"al"', '"A."', False), ("b", '"jo de"', '"J.D."', False)]
+    found = hint(
+        ungraded({"ann": wrong}, tests, solution=solution), student="ann", show_change=True
+    )
+    assert found.mistakes
+    assert "join" not in repr(found)

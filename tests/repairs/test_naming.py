@@ -102,3 +102,34 @@ def test_variables_that_change_places(bugs_of):
     ]:
         bugs = bugs_of(solution.replace(right, wrong), solution, ["5, 2", "1, 4", "9, 3"])
         assert [bug["key"] for bug in bugs] == [key]
+
+
+SUM = """int f(int n) {
+    int s = 0;
+    for (int i = 1; i <= n; i++) {
+        s += i;
+    }
+    return s;
+}
+"""
+SUM_TESTS = [("1", "1"), ("3", "6"), ("4", "10"), ("10", "55")]
+
+
+def test_slips_are_undone_in_the_students_layout_and_no_made_up_line_is_blamed(classroom):
+    slips = {
+        SUM.replace("i++) {", "i++); {"): ["stray-semicolon"],
+        SUM.removesuffix("}\n"): ["compile-brackets"],
+        SUM.replace("    return s;\n", ""): ["compile-missing-return"],
+        "int f(int n) {\n}\n": ["compile-missing-return", "stub"],
+    }
+    work = [(f"s{number}", "wrong", code) for number, code in enumerate(slips)]
+    found = passcast.repair(classroom("java", SUM_TESTS, work, entry="f", solution=SUM))
+    assert [sorted(bug["key"] for bug in bugs) for bugs in found["bugs"]] == list(slips.values())
+    assert found["code"].to_list()[:3] == [SUM] * 3
+
+
+def test_a_sign_that_the_compiler_asks_for_is_not_blamed_unless_it_was_missing(bugs_of):
+    solution = "def f(n):\n  if n > 9:\n    return 2\n  elif n > 4:\n    return 1\n  return 0\n"
+    for old, new, key in [("elif", "else if", "compile-syntax"), ("4:", "4", "compile-colon")]:
+        bugs = bugs_of(solution.replace(old, new), solution, ["1", "5", "10"])
+        assert [bug["key"] for bug in bugs] == [key]

@@ -81,6 +81,10 @@ def _failure(found: "Hint") -> Iterator[str]:
         yield f"The program fails {hidden}." if found.hidden_tests else "The program does not pass."
         return
     simplest, others = found.tests[0], len(found.tests) - 1 + found.hidden_tests
+    if simplest["verdict"] == "compile_error":
+        yield "The program does not compile."
+        yield indent(simplest["message"] or "", "  ")
+        return
     more = f", and {counted(others, 'other')}" if others else ""
     yield f"The program fails the test {simplest['label']}{more}."
     for name, label in LABELS.items():

@@ -9,6 +9,7 @@ from passcast.grading import run_programs
 from passcast.insights.bugs import CHARACTERS_COMPARED, BugGroup, simplest_first
 from passcast.insights.diagnoses import runnable_problems
 from passcast.progress import log
+from passcast.repairs import own_errors
 
 RESULT = dict.fromkeys(["test", "verdict", "actual", "message"], pl.String)
 PROGRAM = dict.fromkeys(["problem", "code", "language", "data_files"], pl.String)
@@ -48,7 +49,13 @@ def failures_of(course: Course, attempts: pl.DataFrame, results: pl.DataFrame) -
     )
     run = _run(course, bare.select(*PROGRAM))
     values = run.select(*RESULT, bare["submission"].gather(run["program"]))
-    return failures.update(values, on=["submission", "test", "verdict"])
+    return _with_own_errors(failures.update(values, on=["submission", "test", "verdict"]))
+
+
+def _with_own_errors(results: pl.DataFrame) -> pl.DataFrame:
+    """A compiler's whole message is long, and may quote the call of any test."""
+    said = results.filter(verdict="compile_error")["message"].drop_nulls().unique()
+    return results.with_columns(pl.col("message").replace({m: own_errors(m) for m in said}))
 
 
 def _has_values(results: pl.DataFrame, tests: list[str]) -> bool:
@@ -68,7 +75,7 @@ def _exposure(course: Course, bug: BugGroup, results: pl.DataFrame) -> pl.DataFr
     tests = simplest_first(course.tests.filter(problem=bug.problem)).select(
         "test", pl.coalesce("input", "call"), "expected", "hidden"
     )
-    tests = tests.join(results.select(*RESULT), on="test", maintain_order="left")
+    tests = tests.join(_with_own_errors(results).select(*RESULT), on="test", maintain_order="left")
     failed, passed = tests.filter(pl.col("verdict") != "pass"), tests.filter(verdict="pass")
     failed = failed.sort(~pl.col("test").is_in(bug.failed[:1]), maintain_order=True)
     passed = passed.drop_nulls("input")

@@ -14,6 +14,7 @@
 """
 
 from passcast.repairs.changes import Change
+from passcast.repairs.diagnostics import own_errors
 from passcast.repairs.inputs import varied_inputs
 from passcast.repairs.mistakes import UNNAMED, Mistake, read_mistakes
 from passcast.repairs.repairer import BUDGET, QUICK_BUDGET, Repairer
@@ -29,6 +30,7 @@ __all__ = [
     "Mistake",
     "Repair",
     "Repairer",
+    "own_errors",
     "read_mistakes",
     "repair",
     "repair_programs",

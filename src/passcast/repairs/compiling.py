@@ -7,15 +7,17 @@ from typing import NamedTuple
 from passcast.repairs.diagnostics import Diagnostic, diagnostics
 from passcast.repairs.findings import Finding
 from passcast.repairs.judge import Outcome
-from passcast.repairs.lines import bug_of, line_map, on_original
-from passcast.repairs.mends import Mender
+from passcast.repairs.lines import added_lines, bug_of, line_map, on_original
+from passcast.repairs.mends import PLACEHOLDER, Mender
 from passcast.repairs.mistakes import Mistakes
 from passcast.repairs.program import ParsedProgram
 from passcast.repairs.results import Bug
 from passcast.repairs.side_by_side import CandidateBatch, Resumable
+from passcast.repairs.slips import without_stray_semicolons
 
 MENDS_PER_ERROR = 5
 """How many candidates are tried for one error."""
+MISSING_SIGNS = {"compile-semicolon": ";", "compile-colon": ":"}
 
 
 class Mended(NamedTuple):
@@ -30,9 +32,18 @@ class Mended(NamedTuple):
 def mend(
     original: ParsedProgram, outcome: Outcome, mistakes: Mistakes, budget: int
 ) -> Resumable[Mended]:
-    """The program with as many of its compiler errors mended as can be, which may be none."""
+    """The program with as many of its compiler errors mended as can be, which may be none.
+
+    A `;` that takes the body from an `if` or a loop goes first, as it may be the cause of an error.
+    """
     program, tried, bugs = original, {original.code}, []
-    own = {Finding.of_error(e.text, mistakes).key for e in _errors(outcome, original.code)}
+    if code := without_stray_semicolons(original):
+        tried.add(code)
+        [new] = yield CandidateBatch([code], alone=True)
+        if (new.compiles, new.progress) >= (outcome.compiles, outcome.progress):
+            bugs.append(bug_of(Finding.of(mistakes["stray-semicolon"], []), original.code, code))
+            program, outcome = ParsedProgram(code, program.language, program.fixed), new
+    own = {Finding.of_error(e.text, mistakes).key for e in _errors(outcome, program.code)}
     while not outcome.compiles and program.tokens:
         errors = _errors(outcome, program.code)
         findings = [Finding.of_error(error.text, mistakes) for error in errors]
@@ -44,30 +55,50 @@ def mend(
             left = [] if new.compiles else _errors(new, code)
             if _is_progress(errors, left, program.code, code):
                 mended = [alike[0], *(e for e in alike if all(e.text != o.text for o in left))]
-                bug = bug_of(findings[0], program.code, code)
-                bugs.append(_at_errors(bug, mended, original.code, program.code))
+                finding = _fitting(findings[0], program.code, code, mistakes)
+                bug = bug_of(finding, program.code, code)
+                if not {e.line for e in mended} <= placeholders(original.code, program.code):
+                    bugs.append(_at_errors(bug, mended, original.code, program.code))
                 program, outcome = ParsedProgram(code, program.language, program.fixed), new
                 break
         else:
             break
     if not outcome.compiles:  # a wrong guess may have caused the later errors
-        bugs = [bug for bug in bugs if bug.key in own]
+        bugs = [bug for bug in bugs if bug.key in own or bug.category != "compile"]
     return Mended(program, outcome, bugs, len(tried) - 1, own)
 
 
 def with_error(bugs: list[Bug], mended: Mended, mistakes: Mistakes) -> list[Bug]:
     """The bugs, with the error that no mend removed in place of the change to its line."""
     error = _errors(mended.outcome, mended.program.code)[0]
+    finding = Finding.of_error(error.text, mistakes)
+    if finding.key == "compile-test-call" and bugs:  # the compiler names no line of the program
+        called = [bug for bug in bugs if any(name in bug.after for name in mended.program.fixed)]
+        error = error._replace(line=(called or bugs)[0].line)
     line = mended.program.code.split("\n")[error.line - 1].rstrip()
-    named = bug_of(Finding.of_error(error.text, mistakes), line, line)
-    named = replace(named, lines=(error.line,), before=line, after=line)
+    named = replace(bug_of(finding, line, line), lines=(error.line,), before=line, after=line)
     if named.key not in mended.own_errors:
         return bugs
     for bug in bugs:
         if error.line in bug.lines and bug.category != "rewrite":
             others = [other for other in bugs if other is not bug]
-            return [replace(named, before=bug.before, after=bug.after), *others]
+            named = replace(named, before=bug.before, after=bug.after, rewrites=bug.rewrites)
+            return [named, *others]
     return [named, *bugs]
+
+
+def placeholders(original: str, code: str) -> set[int]:
+    """The lines with a value that a mend made up. A mistake in them is not the student's."""
+    lines = code.split("\n")
+    return {n for n in added_lines(original, code) if PLACEHOLDER.fullmatch(lines[n - 1].strip())}
+
+
+def _fitting(finding: Finding, code: str, mended: str, mistakes: Mistakes) -> Finding:
+    """A compiler may ask for a sign that is not missing, as Python does after `else if`."""
+    sign = MISSING_SIGNS.get(finding.key)
+    if sign and mended.count(sign) <= code.count(sign):
+        return Finding.of(mistakes["compile-syntax"], [])
+    return finding
 
 
 def _at_errors(bug: Bug, errors: list[Diagnostic], original: str, code: str) -> Bug:

@@ -47,6 +47,12 @@ def line_map(old: str, new: str) -> list[int]:
     return lines
 
 
+def added_lines(old: str, new: str) -> set[int]:
+    """The lines of the new text, from 1, that come from no line of the old one."""
+    changes = Levenshtein.editops(old.split("\n"), new.split("\n"))
+    return {change.dest_pos + 1 for change in changes if change.tag == "insert"}
+
+
 def on_original(bug: Bug, original: str, code: str) -> Bug:
     """A bug of the mended `code`, with the line numbers of the program as it was submitted."""
     if code == original:

@@ -17,6 +17,8 @@ from passcast.syntax import rewrite_comments, splice
 
 ARRAY_SIZE = 1000
 """The size that an array gets in place of one that is not constant."""
+PLACEHOLDER = re.compile(r'return (0|false|null|"");|int \w+ = 0;')
+"""The statements that mends make up."""
 # The library of each name that students use without its `#include` or `import`.
 HEADERS = {
     "stdio.h": "printf scanf getchar putchar puts fgets EOF stdin",
@@ -64,6 +66,7 @@ class Mender:
             "compile-unused": self._remove_unused,
             "compile-undeclared-function": self._define_name,
             "compile-unknown-name": self._define_name,
+            "compile-library-name": self._define_name,
             "compile-uninitialised": self._initialise,
             "compile-format": self._fit_format,
             "compile-signedness": self._cast_sizes,

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from rapidfuzz import fuzz
+
 from passcast.grading import Result
 from passcast.repairs.behaviour import Behaviour
 from passcast.repairs.changes import PRINTERS, learned_change
@@ -20,7 +22,7 @@ from passcast.repairs.findings import Finding, edits_of
 from passcast.repairs.judge import Judge
 from passcast.repairs.lines import bug_of, line_map
 from passcast.repairs.mistakes import Mistakes
-from passcast.repairs.program import FUNCTIONS, LOOPS, Node, ParsedProgram
+from passcast.repairs.program import FUNCTIONS, LOOPS, Node, ParsedProgram, Token
 from passcast.repairs.results import Bug
 from passcast.repairs.search import Search
 from passcast.repairs.shapes import findings_by_shape, token_by_token
@@ -43,6 +45,10 @@ FEWEST_REWRITTEN = 3
 """A repair of fewer statements is no rewrite, however long they are."""
 LEAST_KEPT = 0.4
 """Where a function and its repair share no more of their tokens, it is hardly the student's."""
+WHOLE_SHARE = 0.8
+"""New code with this share of a passing function's tokens gives that function away."""
+SHORTEST_SOLUTION = 12
+"""In tokens. A shorter function is no more than an ordinary change."""
 LEAST_STUB = 8
 """The cost of a repair above which a function that only returns a variable is a stub."""
 UNFINISHED_SHARE = 0.85
@@ -69,7 +75,27 @@ class Namer:
         else:
             for part, own in repair.parts().items():
                 found += yield from self._of_part(repair, part, own)
-        return [repair.bug(finding) for finding in _merged(_with_helpers(found))]
+        found = _merged(_with_helpers(found))
+        return [repair.bug(finding, self._brings_solution(finding.edits)) for finding in found]
+
+    def _brings_solution(self, edits: Sequence[Edit]) -> bool:
+        """Whether the new code alone is nearly all of a passing function, as one line can be."""
+        new = _without_names(token for edit in edits for token in edit.added if token.index < 0)
+        return any(
+            len(new) >= WHOLE_SHARE * len(body)
+            and fuzz.partial_ratio(body, new) >= 100 * WHOLE_SHARE
+            for body in self._passing_bodies
+        )
+
+    @cached_property
+    def _passing_bodies(self) -> list[list[str]]:
+        bodies = (
+            _without_names(program.tokens[body.first : body.last])
+            for program in self.accepted
+            for name in program.fixed & program.functions.keys()
+            if (body := program.functions[name].child("body"))
+        )
+        return [body for body in bodies if len(body) >= SHORTEST_SOLUTION]
 
     def _finding(self, key: str, edits: Iterable[Edit], lines: Iterable[int] = ()) -> Finding:
         return Finding.of(self.mistakes[key], edits, lines)
@@ -241,12 +267,12 @@ class _Repair:
         program = self.program
         return signs_in(ParsedProgram(self._code_without(()), program.language, program.fixed))
 
-    def bug(self, finding: Finding) -> Bug:
+    def bug(self, finding: Finding, brings_solution: bool) -> Bug:
         statements = by_statement(finding.edits)
         change = learned_change(self.program, statements[0]) if len(statements) == 1 else None
         bug = bug_of(finding, self.program.code, self.layout.write(finding.edits), change)
         rewrites = finding.category == "stub" or _is_mostly_new(self.program, finding.edits)
-        return replace(bug, rewrites=rewrites)
+        return replace(bug, rewrites=rewrites or brings_solution)
 
     def _code_without(self, edits: Sequence[Edit]) -> str:
         return self.layout.write([edit for edit in self.edits if edit not in edits])
@@ -269,6 +295,10 @@ def _is_mostly_new(program: ParsedProgram, edits: Sequence[Edit]) -> bool:
     new = sum(len(edit.added) for edit in edits) - moved
     kept = size - sum(len(edit.removed(program)) for edit in edits) + moved
     return cost_of(edits) >= LEAST_REWRITE and kept <= LEAST_KEPT * max(size, kept + new)
+
+
+def _without_names(tokens: Iterable[Token]) -> list[str]:
+    return ["$" if token.variable else token.text for token in tokens if token.text]
 
 
 def _is_stub(program: ParsedProgram, node: Node, edits: Sequence[Edit]) -> bool:

@@ -16,7 +16,7 @@ from passcast.grading.cache import digest
 from passcast.repairs import inputs
 from passcast.repairs.candidate_runs import CandidateRuns
 from passcast.repairs.candidates import Sources
-from passcast.repairs.compiling import mend, with_error
+from passcast.repairs.compiling import mend, placeholders, with_error
 from passcast.repairs.donors import Authors, Donor, Donors, Example, Passing
 from passcast.repairs.edits import Edits, cost_of
 from passcast.repairs.judge import VOTERS, Judge
@@ -203,6 +203,8 @@ class Repairer:
         if edits:
             edits = yield from without_idle_loops(search.runs, edits)
             found = yield from self._namers[judge].bugs(search, edits)
+            made_up = placeholders(request.code, program.code)
+            found = [bug for bug in found if bug.rewrites or not _is_within(bug, made_up)]
         if not outcome.compiles and not any(bug.key == "stub" for bug in found):
             found = with_error(found, mended, self.mistakes)
         bugs += [on_original(bug, request.code, program.code) for bug in found]
@@ -210,6 +212,11 @@ class Repairer:
             return Repair(None, in_order(bugs), candidates=spent)
         size += max(1, sum(edit.cost for edit in edits))
         return Repair(search.layout.write(edits), in_order(bugs), size, agrees, spent)
+
+
+def _is_within(bug: Bug, lines: set[int]) -> bool:
+    """Whether it changes these lines alone. New code beside a line does not change it."""
+    return bool(bug.before) and set(bug.lines) <= lines
 
 
 def _chosen(runs: CandidateRuns, judge: Judge) -> Edits | None:

@@ -26,7 +26,7 @@ class Bug:
     change: tuple[str, str] | None = None
     """The wrong and the right code as patterns (see `changes`), where both are short."""
     rewrites: bool = False
-    """Whether mending it leaves a function that is mostly new, as it does for a stub."""
+    """Whether mending it leaves a function that is mostly new, or brings in a whole solution."""
     test: str | None = None
     """For a bug that was named by running: the simplest test that shows it."""
 

@@ -166,7 +166,7 @@ def _joins_comparisons_wrongly(program: ParsedProgram) -> Iterator[Node]:
                 yield node
 
 
-def _ends_heading_with_semicolon(program: ParsedProgram) -> Iterator[Node]:
+def ends_heading_with_semicolon(program: ParsedProgram) -> Iterator[Node]:
     for node in program.nodes:
         body = node.child("consequence") or (node.kind in LOOPS and node.child("body"))
         if body and _words(program, body) == [";"]:
@@ -227,7 +227,7 @@ def _uses_none_as_result(program: ParsedProgram) -> Iterator[Node]:
 
 SIGNS: dict[str, Sign] = {
     "assignment-in-condition": _assigns_in_condition,
-    "stray-semicolon": _ends_heading_with_semicolon,
+    "stray-semicolon": ends_heading_with_semicolon,
     "string-equality": _compares_strings_as_objects,
     "and-or": _joins_comparisons_wrongly,
     "prints-result": _prints_without_returning,
