@@ -10,6 +10,7 @@ pytestmark = pytest.mark.skipif(bool(sandbox_problem()), reason="there is no san
 SOLUTION = "def fare(age):\n    if age >= 18:\n        return 9\n    return 4\n"
 STATEMENT = "# Fares\n\nWrite fare(age): 9 from the age of 18, else 4. So fare(30) is 9.\n"
 TABLE = "Test,Expected,Input\nchild,4,5\nadult,9,40\n"
+IN_WORDS = "test,input,expected\nadult,40,full\n"
 DRAFT = {
     "statement.md": STATEMENT,
     "solution.py": SOLUTION,
@@ -112,6 +113,14 @@ def test_a_change_that_makes_no_difference_is_no_mistake(course, model, folder):
         ({"tests.csv": TABLE.replace("adult,9", "adult,8")}, "fails 1 of the draft's 2 tests"),
         ({"solution.py": "def fare(age:\n"}, "fails 2 of the draft's 2 tests"),
         ({"problem.toml": None}, 'write entry = "NAME"'),
+        (
+            {"solution.py": SOLUTION.replace("9", "'full'"), "tests.csv": IN_WORDS},
+            "its only test. Correct whichever is wrong, and check again. An expected text needs",
+        ),
+        (
+            READING | {"solution.py": "print(9 if int(input('Age? ')) > 17 else 4)"},
+            "ignore-prompts",
+        ),
         ({"solution.py": None}, "has no solution"),
         ({"tests.csv": None, "statement.md": "Write fare."}, "has no test that can be run"),
         ({"solution.py": None, "solution.js": "let a = 1;"}, "runs only Python, Java"),
@@ -203,3 +212,36 @@ def test_what_was_not_read_is_named(course, model, folder):
         "Left out of the draft: 1 row (no test).",
         "Left out of the draft: file old.py (not a statement, a test or a solution).",
     ]
+
+
+def test_truth_values_may_be_spelled_as_a_spreadsheet_saves_them(course, model, folder):
+    changes = {"solution.py": "def fare(age):\n    return age > 17\n"}
+    changes["tests.csv"] = "test,input,expected\nchild,5,FALSE\nadult,40,TRUE\n"
+    assert check_draft(course, folder(changes), model).obstacle is None
+
+
+@pytest.mark.parametrize(
+    ("statement", "more_tests", "is_told"),
+    [
+        ("So mean([]) is 0.", "", True),
+        ("Find the mean.", "", True),
+        ("The list is non-empty.", "", False),
+        ("Find the mean.", "empty,mean([]),,ZeroDivisionError\n", False),
+    ],
+)
+def test_the_teacher_is_told_where_the_solution_crashes_on_a_plain_input(
+    statement, more_tests, is_told, course, model, folder
+):
+    changes = {"statement.md": statement, "problem.toml": None}
+    changes["solution.py"] = "def mean(xs):\n    return sum(xs) / len(xs)\n"
+    changes["tests.csv"] = f'test,call,expected,raises\na,"mean([2, 4])",3,\n{more_tests}'
+    notes = check_draft(course, folder(changes), model).notes
+    assert any("error on 'mean([])' (ZeroDivisionError" in note for note in notes) == is_told
+
+
+def test_only_the_likeliest_mistakes_are_unfolded(course, model, folder):
+    changes = {"tests.csv": "test,input,expected\nchild,5,4\n"}
+    check = check_draft(course, folder(changes), model)
+    unfolded, folded = check.html().split('<details class="rarer">')
+    assert unfolded.count(">Simulated<") == 5
+    assert folded.count("No test catches this") == len(check.mistakes) - 5

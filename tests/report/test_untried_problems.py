@@ -86,3 +86,10 @@ def test_the_audit_says_where_most_of_the_class_contradicts_the_solution(course)
     mistaken = make_course(**course.tables | {"problems": solutions})
     audit = view(report(mistaken, fit(course, "irt")).html(), "tests")
     assert "3 of 4 different accepted programs agree with each other" in audit
+
+
+def test_the_copy_for_sharing_names_no_change_that_may_be_harmless(course, made):
+    shared = report(course, fit(course, "irt"), shareable=True).simulated["new"]
+    caught = {it.kind for it in made.simulated["new"] if it.outcome == "caught"}
+    assert shared
+    assert {it.kind for it in shared} <= caught

@@ -6,6 +6,7 @@ import pytest
 from passcast.suggestions.cover import best_cover
 from passcast.suggestions.domain import Domain
 from passcast.suggestions.grammar import Grammar
+from passcast.suggestions.limits import StatedLimits
 from passcast.suggestions.python_tests import calls_with_values
 from passcast.suggestions.trees import read_code, read_lines
 from passcast.suggestions.variation import Constants, Variation, constants_in
@@ -141,3 +142,25 @@ def test_while_there_is_room_no_program_is_given_up_for_a_safer_input():
     catches = np.array([[True, True], [True, False]])
     chosen = best_cover(catches, np.array([10.0, 1.0]), np.array([0.8, 1.0]), 5)
     assert catches[:, chosen].any(axis=1).all()
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    ["xs: dict[int, int], n=1", "int xs[], int n", "const std::map<int, int>& xs, int n"],
+)
+@pytest.mark.parametrize(
+    ("statement", "refused"),
+    [
+        ("Assume that n >= 0. Return 0 if n > 2.", ["[1], -1"]),
+        ("Write f(xs, n), where 0 ≤ n < len(xs).", ["[1], -1", "[], 0", "[1, 2], 50"]),
+        ("Constraints:\n\n- `1 <= xs.length <= 9`\n- `n <= 10`", ["[], 0", "[1, 2], 50"]),
+        ("Return true if n > 0.", []),
+        ("It is always 0 if n > 0.", []),
+        ("Assume n > 1.", []),  # the test breaks it
+        ("Assume n <= 10^9, n <= 1,000, n < 2 * 100 and 100 - n > 0.", []),
+    ],
+)
+def test_the_limits_that_a_statement_promises(parameters, statement, refused):
+    limits = StatedLimits(statement, {"f": parameters}, [read_code("f([5, 6], 1)")])
+    inputs = ["[1], -1", "[], 0", "[1, 2], 50"]
+    assert [text for text in inputs if not limits.allow(read_code(f"f({text})"))] == refused

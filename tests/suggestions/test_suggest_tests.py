@@ -345,3 +345,23 @@ def test_tests_that_fail_a_third_of_the_class_come_with_a_caution(right, is_doub
     course = course_of("python", TESTS, programs, entry="largest", solution=RIGHT)
     findings = find_tests(course, "p")
     assert (len(findings.caught_submissions), bool(findings.doubt)) == (10, is_doubted)
+
+
+@pytest.mark.parametrize(("column", "form"), [("input", "{}"), ("call", "clamp({})")])
+def test_no_new_test_breaks_what_the_statement_promises(column, form):
+    solution = "def clamp(x, lo, hi):\n    if x < lo:\n        return lo\n    return min(x, hi)\n"
+    tests = [(form.format("5, 0, 10"), "5"), (form.format("15, 2, 10"), "10")]
+    entry = "clamp" if column == "input" else None
+    statement = "You may assume `lo < hi` and x >= 2."
+    course = course_of(
+        "python", tests, [], column, solution=solution, entry=entry, statement=statement
+    )
+    found = [eval(text.removeprefix("clamp")) for text in suggest_tests(course)[column]]
+    assert found
+    assert all(lo < hi and x >= 2 for x, lo, hi in found)
+
+
+def test_a_solution_that_draws_random_numbers_gets_no_tests():
+    solution = "import random\ndef roll(n):\n    return n * random.randint(1, 6)\n"
+    with pytest.raises(UserError, match="draws random numbers"):
+        suggest_tests(course_of("python", [("0", "0")], [], entry="roll", solution=solution))

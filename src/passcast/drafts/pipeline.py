@@ -65,6 +65,8 @@ def check_draft(
                 findings = find_tests(run.course, name, of_class, seed=seed)
             except UserError as error:
                 notes.append(f"No tests can be suggested. {error}")
+            if findings and findings.crash:
+                notes.append(findings.crash.warning())
             mistakes = simulated_mistakes(run.course, name, of_class, findings)
         model = fitting.result() if fitting else model
 

@@ -67,10 +67,16 @@ def _run(
 
     rows = pl.DataFrame([result._asdict() for result in failed], _RESULT)
     failures = with_test_values(rows.with_columns(problem=pl.lit(problem)), course)
+    which = f"{len(failed)} of the draft's {len(results)} tests"
     obstacle = (
-        f"The solution fails {len(failed)} of the draft's {len(results)} tests. "
+        f"The solution fails {which if results[1:] else 'its only test'}. "
         "Correct whichever is wrong, and check again."
     )
+    actual, wanted, message = failures.select("actual", "wanted", "message").row(0)
+    if (has_entry or failures["call"][0]) and actual in (f"'{wanted}'", f'"{wanted}"'):
+        obstacle += f" An expected text needs its quotes, as in {actual}."
+    elif failed[0].verdict == "wrong" and "prompts" in (message or ""):
+        obstacle += ' To leave prompts out, write comparison = "ignore-prompts" in problem.toml.'
     is_silent = all(result.verdict == "wrong" and not result.actual for result in results)
     if is_silent and not has_entry and not failures["call"].count():
         obstacle += ' It prints nothing. If it is a function, write entry = "NAME" in problem.toml.'

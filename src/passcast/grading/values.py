@@ -27,6 +27,8 @@ _CONSTANTS: dict[str, float] = {
     **dict.fromkeys(["inf", "math.inf", "Infinity", "Double.POSITIVE_INFINITY"], math.inf),
     **dict.fromkeys(["nan", "math.nan", "NaN", "Double.NaN"], math.nan),
     **dict.fromkeys(["math.pi", "Math.PI"], math.pi),
+    "TRUE": True,  # as a spreadsheet saves them
+    "FALSE": False,
     "Double.NEGATIVE_INFINITY": -math.inf,
     "Integer.MAX_VALUE": 2**31 - 1,
     "Integer.MIN_VALUE": -(2**31),

@@ -99,10 +99,14 @@ def _card(card: BugCard) -> BugCard:
 
 
 def _names_only(mistakes: list[SimulatedMistake]) -> list[SimulatedMistake]:
-    """A simulated attempt is nearly the solution, and what the tests miss is private too."""
+    """A simulated attempt is nearly the solution, and what the tests miss is private too.
+
+    One that passes every test may be a right program, which nobody can tell from its name.
+    """
+    wrong = [it for it in mistakes if it.outcome != "unsure"]
     return [
         SimulatedMistake(it.kind, it.kind, it.kind, None, it.failed.clear(), None, None, None)
-        for it in mistakes[:LIKELIEST]
+        for it in wrong[:LIKELIEST]
     ]
 
 

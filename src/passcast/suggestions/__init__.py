@@ -3,6 +3,7 @@
 - `problem` reads what the search needs from the course, and `examples` finds calls to start from,
   with the help of `python_tests`.
 - `trees` reads inputs, `grammar` learns their form and `domain` what they may hold.
+  `limits` reads what the statement promises of them.
 - `variation` makes new inputs, `pool` keeps them, and `panel` runs programs on them.
 - `search` finds the few inputs that catch most, with `catches` and `cover`, within an `effort`.
   Its result is in `findings`.

@@ -65,6 +65,21 @@ class Dispute:
 
 
 @dataclass(frozen=True)
+class Crash:
+    """A plain input that no test has, on which the solution ends in an error."""
+
+    input: str
+    message: str
+
+    def warning(self) -> str:
+        return (
+            f"The solution stops with an error on {_quoted(self.input)} ({self.message}), and no "
+            "test covers that. Mend the solution, add a test that expects the error, or let the "
+            "statement rule the input out."
+        )
+
+
+@dataclass(frozen=True)
 class Findings:
     problem: str
     columns: tuple[str, str]
@@ -72,6 +87,8 @@ class Findings:
     suggestions: list[Suggestion]
     """The one that catches most comes first."""
     dispute: Dispute | None
+    crash: Crash | None
+    """Only for a problem without accepted programs."""
     answer_from: Literal["solution", "vote"]
     submissions: int
     """How many accepted submissions took part."""

@@ -36,7 +36,7 @@ def for_python(test: CallTest, test_files: str) -> str:
     elif is_rounded and _depth(expected) <= 1:  # pytest refuses to compare deeper ones roughly
         check = f"assert {value} == pytest.approx({test.expected})"
     else:
-        check = f"assert {value} == {test.expected}"
+        check = f"assert {value} {'is' if test.expected == 'None' else '=='} {test.expected}"
     body = "\n".join(filter(None, [*statements, before.rstrip("; "), check]))
     text = f"def test_{test.name}({'self' * is_method}):\n{indent(body, '    ')}\n"
     return indent(text, "    ") if is_method else f"\n{text}"

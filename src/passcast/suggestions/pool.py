@@ -108,7 +108,8 @@ class InputPool:
             if (text := self._problem.written(tree)) in self._trees or text in self._tested:
                 continue
             is_too_wide = not self._problem.is_code and _longest_line(text) > self._longest_line
-            if is_too_wide or not self._grammar.adds_up(tree):
+            is_well_formed = self._grammar.adds_up(tree) and self._problem.limits.allow(tree)
+            if is_too_wide or not is_well_formed:
                 continue
             novelties = self._known_novelties[text] = self._domain.novelties(tree)
             avoided = sum(novelty.is_avoided for novelty in novelties)

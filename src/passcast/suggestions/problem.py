@@ -22,6 +22,7 @@ from passcast.suggestions.examples import (
     spelled_out,
     with_example_tests,
 )
+from passcast.suggestions.limits import StatedLimits
 from passcast.suggestions.panel import Panelist
 from passcast.suggestions.trees import Node, read_code, read_lines
 from passcast.syntax import Language, with_languages
@@ -29,6 +30,7 @@ from passcast.syntax import Language, with_languages
 FEWEST_VOTERS = 3
 """Without a solution, this many different accepted programs are needed to decide the answers."""
 
+_DRAWS = re.compile(r"\brandom\.\w+\(|\bfrom random import|\bMath\.random\(|\b(?:Random|rand)\(")
 _HAS_CALL = pl.col("call").fill_null("").str.strip_chars() != ""
 
 
@@ -52,6 +54,7 @@ class ProblemBrief:
     """The inputs of the shortest tests."""
     examples: list[Node]
     """Those, and other calls that the statement suggests."""
+    limits: StatedLimits
 
     @property
     def inputs(self) -> list[str]:
@@ -60,6 +63,13 @@ class ProblemBrief:
     @property
     def test_names(self) -> set[str]:
         return set(self.course.tests.filter(problem=self.name)["test"])
+
+    @property
+    def expects_errors(self) -> bool:
+        """Whether some test wants an exception."""
+        files = self.course.problems.filter(problem=self.name)["test_files"].item() or ""
+        in_table = self.course.tests.filter(problem=self.name)["raises"].count()
+        return bool(in_table or re.search(r"[Rr]aises|assertThrows|Traceback", files))
 
     @property
     def key(self) -> str:
@@ -114,13 +124,18 @@ def read_problem(course: Course, name: str) -> ProblemBrief:
             f"Problem '{name}' needs a solution, or {FEWEST_VOTERS} different accepted programs, "
             "to decide the right answers."
         )
+    if solution and _DRAWS.search(solution.code):
+        raise UserError(
+            f"The solution of '{name}' draws random numbers, so a right program need not give its "
+            "answers."
+        )
     languages = Counter(program.language for program in accepted)
     language = solution.language if solution else languages.most_common(1)[0][0]
+    right = solution or next(program for program in accepted if program.language == language)
 
     with_rows = course
     columns, tests = _commonest_form(course, name)
     if tests.is_empty() and row["test_files"]:
-        right = solution or next(program for program in accepted if program.language == language)
         with_rows = with_example_tests(course, name, right.code, language)
         columns, tests = _commonest_form(with_rows, name)
     if tests[columns[0]].is_null().all():
@@ -147,6 +162,9 @@ def read_problem(course: Course, name: str) -> ProblemBrief:
         tested = spelled_out(tested, row["setup"] or "")
     statement = row["statement"] or ""
     further = _further_calls(tested, statement, solution) if columns[0] == "call" else []
+    functions = functions_of(right.code, language) if is_code else {}
+    if columns[0] == "input":
+        functions = {"": functions.get(row["entry"], "")}
     return ProblemBrief(
         course=course,
         name=name,
@@ -160,6 +178,7 @@ def read_problem(course: Course, name: str) -> ProblemBrief:
         answers=answers,
         tested=tested,
         examples=[*tested, *further],
+        limits=StatedLimits(statement, functions, tested),
     )
 
 

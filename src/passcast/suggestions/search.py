@@ -20,9 +20,9 @@ import numpy as np
 from passcast.simulation import ClassMistakes
 from passcast.suggestions.catches import AGREEMENT, Admission, Catches
 from passcast.suggestions.cover import best_cover
-from passcast.suggestions.domain import LARGER
+from passcast.suggestions.domain import EMPTY, LARGER, ZERO
 from passcast.suggestions.effort import Effort
-from passcast.suggestions.findings import CaughtProgram, Dispute, Findings, Suggestion
+from passcast.suggestions.findings import CaughtProgram, Crash, Dispute, Findings, Suggestion
 from passcast.suggestions.panel import Panel, Panelist, Replies
 from passcast.suggestions.pool import InputPool
 from passcast.suggestions.problem import FEWEST_VOTERS, ProblemBrief
@@ -68,7 +68,7 @@ class InputSearch:
         )
         inputs = self._pool.first(self._effort.screened_inputs)
         if not inputs:
-            return self._findings([], None, [])
+            return self._findings([], None, None, [])
         screened = self._panel.replies(voters, inputs, solution)
         attempts = self._problem.uncaught_attempts(self._reference(screened), self._mistakes)
         self._simulated = attempts[: self._effort.simulated]
@@ -79,9 +79,11 @@ class InputSearch:
         reference, catches = self._reference(surveyed), Catches.of(self._admission, surveyed)
         refined = catches.condensed(self._effort.bugs, self._effort.voters)
         suggestions = self._confirm(self._refine(refined, reference), reference)
+        crash = None
         if solution and not self._accepted:
             suggestions += self._edge_cases(inputs, solution, suggestions)
-        return self._findings(suggestions, dispute, [*catches.caught(), *refined.caught()])
+            crash = self._crash(screened, solution)
+        return self._findings(suggestions, dispute, crash, [*catches.caught(), *refined.caught()])
 
     def _telling(self, screened: Replies) -> list[str]:
         """The inputs that tell the voters and the simulated attempts apart in different ways."""
@@ -162,6 +164,24 @@ class InputSearch:
                 covered.add(words)
                 yield Suggestion("", text, answer or "", [], None, {}, None, novelties)
 
+    def _crash(self, screened: Replies, solution: Panelist) -> Crash | None:
+        """On an example of the statement, or else on the shortest input that is empty or zero."""
+        problem = self._problem
+        examples = set(map(problem.written, problem.examples))
+        plain = [
+            text
+            for text, answer in zip(screened.inputs, screened.expected, strict=True)
+            if answer is None
+            and (text in examples or self._novelties(text) in ([EMPTY.words], [ZERO.words]))
+        ]
+        if not plain:
+            return None
+        text = min(plain, key=lambda it: (it not in examples, len(it)))
+        [[result]] = problem.testers[solution.language].outputs([solution.code], [text])
+        message = (result.message or "").strip().partition("\n")[0]
+        is_news = result.verdict == "error" and not problem.expects_errors
+        return Crash(text, message) if is_news else None
+
     def _reference(self, replies: Replies) -> Panelist:
         """The solution, or else the accepted program that most often sides with the majority."""
         dissents = dict(zip(replies.programs, replies.differs.sum(axis=1), strict=True))
@@ -212,7 +232,11 @@ class InputSearch:
         )
 
     def _findings(
-        self, suggestions: list[Suggestion], dispute: Dispute | None, caught: list[Panelist]
+        self,
+        suggestions: list[Suggestion],
+        dispute: Dispute | None,
+        crash: Crash | None,
+        caught: list[Panelist],
     ) -> Findings:
         problem = self._problem
         ranked = sorted(suggestions, key=lambda it: (-len(it.submissions), -len(it.mistakes)))
@@ -225,6 +249,7 @@ class InputSearch:
             columns=problem.columns,
             suggestions=[replace(it, test=next(names)) for it in ranked[: self._most]],
             dispute=dispute,
+            crash=crash,
             answer_from="solution" if problem.solution else "vote",
             submissions=submissions,
             left_out=len(self._submissions(problem.accepted)) - submissions,

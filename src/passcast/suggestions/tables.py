@@ -84,6 +84,8 @@ def suggest_tests(
             log.warning("%s", findings.doubt)
         if warning := findings.warning():
             log.warning("%s", warning)
+        if findings.crash:
+            log.warning("%s", findings.crash.warning())
         rows += _rows(findings)
     if refusals and len(refusals) == len(chosen):
         others = f" Nor can the other {len(refusals) - 1} be searched." if refusals[1:] else ""
