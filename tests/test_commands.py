@@ -51,7 +51,9 @@ def test_a_model_holds_programs_only_when_asked_and_says_so(cli, course, tmp_pat
 
     assert "holds students' programs" in cli("fit", course, "-o", tmp_path, "--code").err
     assert holds_programs()
-    assert "def echo" in cli("predict", tmp_path, course, "--problem", "p3", "--code").out
+    run = cli("predict", tmp_path, course, "--problem", "p3", "--code")
+    assert "def echo" in run.out
+    assert "simulated" in run.err
     cli("fit", course, "-o", tmp_path)
     assert not holds_programs()
 

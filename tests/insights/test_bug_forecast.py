@@ -170,7 +170,16 @@ def course():
 
 
 @needs_sandbox
-def test_each_student_is_likelier_than_the_class_to_repeat_their_mistake(course):
+def test_without_a_backtest_in_its_favour_the_table_is_not_personal(course):
+    table = passcast.likely_bugs(course, ["tried"], model=fixed_model({"tried": 0.8}))
+    assert table["made_before"].max() == 1
+    assert not table["personal"].any()
+    assert table["probability"].equals(table["class_probability"])
+
+
+@needs_sandbox
+def test_each_student_is_likelier_than_the_class_to_repeat_their_mistake(course, monkeypatch):
+    monkeypatch.setattr("passcast.insights.bug_forecast.tables.beats_the_class", lambda _: True)
     model = fixed_model({"past": 0.5, "tried": 0.8, "new": 0.6})
     table = passcast.likely_bugs(course, ["tried"], model=model)
     repeated = table.filter(made_before=1)
@@ -188,6 +197,7 @@ def test_the_command_adds_simulated_mistakes_for_a_new_problem(course, cli, tmp_
     run = cli(*asked)
     table = pl.read_csv(io.StringIO(run.out))
     assert "comparison-reversed" in table["key"]  # which nobody here has made
+    assert table["simulated"].all()
     assert table["probability"].round(6).is_sorted(descending=True)
     assert "assumes that the first submission fails" in run.err
     assert pl.read_csv(io.StringIO(cli(*asked, "--top", 2).out)).equals(table.head(2))

@@ -55,6 +55,11 @@ def predict(
     fitted, history = passcast.load_model(model), passcast.read_course(course)
     students = known(history, "student", student) if student else None
     options.emit(fitted.predict(history, students, problem, code), output)
+    if code:
+        log.info(
+            "These programs are guesses. On a new problem, 'code' may be your solution, and "
+            "'failing_code' is a simulated attempt."
+        )
 
 
 @app.command()

@@ -8,6 +8,7 @@ from passcast.course import Course
 from passcast.course.ids import known
 from passcast.errors import UserError
 from passcast.grading import grade_missing, sandbox_problem
+from passcast.insights.bug_forecast.backtest import backtest, beats_the_class
 from passcast.insights.bug_forecast.chances import (
     class_chances,
     likeliest,
@@ -39,7 +40,9 @@ def likely_bugs(
     - `probability`: that their first submission has the bug, given that it fails;
     - `class_probability`: the same for a student of whom nothing is known;
     - `overall`: `probability` times their chance of failing, by `model` or else a fit of `auto`;
-    - `made_before`: on how many problems their first program had the bug.
+    - `made_before`: on how many problems their first program had the bug;
+    - `personal`: whether their own past counts, as it does only where a backtest finds it better;
+    - `simulated`: whether the problem's chances draw on simulated attempts.
 
     `most` keeps so many bugs for each student and problem. It needs a sandbox.
     """
@@ -65,16 +68,28 @@ def likely_bugs(
     chances = class_chances(failures, [*coming, *failures.programs["problem"]], simulated)
     _check_size(queries, chances)
     queries = _with_chance_of_failing(course, queries, model).with_row_index("query")
-    bugs = personal_chances(chances, failures, queries)
-    return likeliest(bugs, "personal", most or bugs.height, ["query"]).select(
+    is_personal = pl.col("problem").is_in(_where_the_past_helps(failures, coming))
+    bugs = personal_chances(chances, failures, queries).with_columns(
+        probability=pl.when(is_personal).then("personal").otherwise("chance")
+    )
+    return likeliest(bugs, "probability", most or bugs.height, ["query"]).select(
         *PAIR,
         "key",
         "heading",
-        probability="personal",
+        "probability",
         class_probability="chance",
-        overall=pl.col("personal") * pl.col("fails"),
+        overall=pl.col("probability") * pl.col("fails"),
         made_before=pl.col("made").cast(pl.Int64),
+        personal=is_personal,
+        simulated=pl.col("problem").is_in(simulated["problem"].implode()),
     )
+
+
+def _where_the_past_helps(failures: Failures, problems: pl.Series) -> list[str]:
+    """New problems share one backtest, and tried ones another."""
+    is_new = {problem: failures.are_few(problem) for problem in problems}
+    helps = {new: beats_the_class(backtest(failures, new)) for new in set(is_new.values())}
+    return [problem for problem, new in is_new.items() if helps[new]]
 
 
 def _with_chance_of_failing(
