@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from lessons import program_course
 
-from passcast import UserError, hint, make_course, write_course
+from passcast import UserError, hint, make_course, make_feedback, write_course
 from passcast.grading import sandbox_problem
 from passcast.insights import diagnoses
 
@@ -169,3 +169,26 @@ def test_a_change_is_not_shown_where_its_one_line_is_the_whole_solution():
     )
     assert found.mistakes
     assert "join" not in repr(found)
+
+
+@pytest.mark.parametrize("is_hidden", [True, False])
+def test_a_sheets_repeated_mistakes_never_spell_out_a_hidden_input(is_hidden):
+    tests = [(f"t{n}", f"[{n}, 5]", str(n), False) for n in range(4)]
+    one = ungraded(
+        {"ann": "def f(v):\n    return v[0]\n"},
+        [*tests, ("last", "[]", "0", is_hidden)],
+        solution="def f(v):\n    if not v:\n        return 0\n    return v[0]\n",
+    )
+    submissions, problems, tests = (
+        pl.concat([table, table.with_columns(problem=pl.lit("q"))])
+        for table in (one.submissions["student", "problem", "code"], one.problems, one.tests)
+    )
+    sheet = make_feedback(make_course(submissions, problems=problems, tests=tests)).sheets["ann"]
+    assert ("What to watch for" in sheet, "empty list" in sheet) == (not is_hidden, not is_hidden)
+
+
+def test_a_sheet_says_that_a_program_does_not_compile_and_blames_no_test():
+    course = ungraded({"ann": "def f(n)\n    return n\n"}, [("t", "731", "731", False)])
+    sheet = make_feedback(course).sheets["ann"]
+    assert "Your latest submission does not compile" in sheet
+    assert ("SyntaxError" in sheet, "731" in sheet) == (True, False)

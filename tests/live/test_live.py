@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 from passcast import UserError, fit, read_course, write_course
 from passcast.course import make_course
 from passcast.demo import demo_course
+from passcast.grading import sandbox_problem
 from passcast.insights import mastery, recommend
 from passcast.live import Conflict, Live, Unknown, snapshot
 
@@ -306,6 +307,14 @@ def test_hints_leave_out_tests_that_are_hidden_or_become_so(live):
     tests = [{"test": test["test"], "hidden": True} for test in shown]
     live.add_problem({"problem": "is-prime", "tests": tests})
     assert live.hint(key).tests == []
+
+
+@pytest.mark.skipif(bool(sandbox_problem()), reason="needs a sandbox")
+def test_a_post_with_only_a_verdict_gets_a_failing_test_from_a_run(live):
+    live.submit(bare(code="def median(numbers):\n    return -731\n"))
+    found = live.hint("new", steps=1)
+    assert found.tests
+    assert {test["actual"] for test in found.tests} == {"-731"}
 
 
 def test_a_bad_post_names_its_field(live):

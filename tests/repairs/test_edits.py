@@ -202,6 +202,8 @@ def test_a_name_that_was_never_assigned_is_kept():
         ("python", "def f():\n  return 1\n", "def g():\n  return 2\n\ndef f():\n  return g()\n"),
         ("python", "def f():\n  return 1\n", "def f():\n  return g()\n\ndef g():\n  return 2\n"),
         ("python", "def f(n):\n  return abs(n) + 1\n", "def f(n):\n  return n + 1\n"),
+        ("python", "def f(n):\n  return abs(n)\n", "def f(n):\n  return abs(2 * n)\n"),
+        ("python", "def f(n):\n  return max(1, n)\n", "def f(n):\n  return max(1, *n)\n"),
         ("python", "def f():\n  n = 1\n  return n\n", "def f():\n  n = -1\n  return n\n"),
         (
             "python",

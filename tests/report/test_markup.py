@@ -11,6 +11,8 @@ from passcast.report.markup import chance, differing, with_marked_lines
         ("3\n", "3", "3<mark>↵\n</mark>"),
         ("sum is 120 now", "sum is 125 now", "sum is <mark>120</mark> now"),
         ("['a', 1]", '["a", 2]', "[&#39;a&#39;, <mark>1</mark>]"),
+        ("How many? Sum: 9", "Sum: 9", "<mark>How many? </mark>Sum: 9"),
+        ("Sum: 9", "How many? Sum: 9", "Sum: 9"),
         ("<b>", "<i>", "&lt;<mark>b</mark>&gt;"),
         ("x " * 500 + "1", "x " * 500 + "2", "…" + "x " * 40 + "<mark>1</mark>"),
     ],

@@ -11,6 +11,7 @@ from passcast.course.schema import IS_VISIBLE
 from passcast.insights import Hint, HintBook
 from passcast.insights.bugs import own_mistakes
 from passcast.insights.diagnoses import affordable, bugs_in, first_programs
+from passcast.insights.hints import ONE_INPUT
 from passcast.syntax import with_languages
 
 MOST_PROBLEMS = 3
@@ -66,10 +67,22 @@ def habits(course: Course, work: pl.DataFrame) -> dict[str, list[Row]]:
     """By student: the heading and problems of each mistake that they made on several problems."""
     tried = course.problems.join(work, on="problem", how="semi", maintain_order="left")
     latest = pl.col("problem").is_in(affordable(course, [], tried["problem"].to_list()))
-    repeated = own_mistakes(bugs_in(course, first_programs(work.filter(latest))))
+    bugs = bugs_in(course, first_programs(work.filter(latest)))
+    repeated = own_mistakes(_without_hidden_inputs(course, bugs))
     return repeated.filter(pl.int_range(pl.len()).over("student") < MOST_HABITS).rows_by_key(
         "student", named=True
     )
+
+
+def _without_hidden_inputs(course: Course, bugs: pl.DataFrame) -> pl.DataFrame:
+    """Leaves out the bugs whose headings might spell out a hidden test that the program fails."""
+    telling = (
+        bugs.filter(pl.col("key").is_in(ONE_INPUT))
+        .select("row", "key", "problem", test="failed")
+        .explode("test")
+        .join(course.tests.filter(~IS_VISIBLE), on=["problem", "test"], how="semi")
+    )
+    return bugs.join(telling, on=["row", "key"], how="anti", maintain_order="left")
 
 
 def _first_distinct(failures: list[Row]) -> list[Row]:

@@ -45,11 +45,16 @@ def failures_of(course: Course, attempts: pl.DataFrame, results: pl.DataFrame) -
         attempts.drop_nulls("code")
         .join(failures, on="submission", how="semi")
         .join(failures.filter(HAS_VALUE), on="submission", how="anti")
-        .filter(pl.col("problem").is_in(runnable_problems(course)))
     )
-    run = _run(course, bare.select(*PROGRAM))
-    values = run.select(*RESULT, bare["submission"].gather(run["program"]))
+    values = fresh_results(course, bare)
     return _with_own_errors(failures.update(values, on=["submission", "test", "verdict"]))
+
+
+def fresh_results(course: Course, attempts: pl.DataFrame) -> pl.DataFrame:
+    """The results of running those of the attempts that can be run here."""
+    chosen = attempts.filter(pl.col("problem").is_in(runnable_problems(course)))
+    run = _run(course, chosen.select(*PROGRAM))
+    return run.select(*RESULT, chosen["submission"].gather(run["program"]))
 
 
 def _with_own_errors(results: pl.DataFrame) -> pl.DataFrame:

@@ -20,7 +20,7 @@ from passcast.grading import grade_missing
 from passcast.grading.grades import with_ids
 from passcast.insights.bugs import UNWRITTEN, diff_of, simplest_first
 from passcast.insights.diagnoses import repairs_of
-from passcast.insights.evidence import failures_of
+from passcast.insights.evidence import failures_of, fresh_results
 from passcast.insights.symptoms import advice_on
 from passcast.syntax.names import Names
 
@@ -69,18 +69,23 @@ class HintBook:
     def hints(
         self,
         attempts: pl.DataFrame,
-        results: pl.DataFrame,
+        results: pl.DataFrame | None,
         *,
         steps: int = STEPS,
         show_change: bool = False,
         show_hidden: bool = False,
     ) -> list[Hint]:
-        """For failing rows like those of `Course.attempts`, which the course need not hold."""
+        """For failing rows like those of `Course.attempts`, which the course need not hold.
+
+        Without `results`, the programs are run.
+        """
         if not 1 <= steps <= STEPS:
             raise UserError(f"A hint has 1 to {STEPS} steps.")
         needs_repair = steps > 1 or show_change
         programs = attempts.with_columns(code=pl.when(needs_repair).then("code"))
         found = repairs_of(self.course, programs).iter_rows(named=True)
+        if results is None:
+            results = fresh_results(self.course, attempts)
         failures = failures_of(self.course, attempts, results)
         hints = []
         for attempt, repair in zip(attempts.iter_rows(named=True), found, strict=True):

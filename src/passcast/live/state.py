@@ -149,7 +149,8 @@ class Live:
         if time.monotonic() > self._hints_expire:
             self._hints = HintBook(self.course())
             self._hints_expire = time.monotonic() + HINT_BOOK_SECONDS
-        [hint] = self._hints.hints(failing, found.results, steps=steps, show_change=show_change)
+        results = found.results if found.results.height else None  # a post may have a verdict alone
+        [hint] = self._hints.hints(failing, results, steps=steps, show_change=show_change)
         return hint
 
     def course(self) -> Course:

@@ -201,14 +201,19 @@ class _Writer:
             token.text in _UNSPACED_BEFORE
             or self.last_text in _UNSPACED_AFTER
             or (follows_new and self.last_text == "&")
-            or (self.last_text == "-" and self.text_before_last in _BEFORE_A_SIGN)
+            or (self.last_text in ("-", "*") and self.text_before_last in _BEFORE_A_SIGN)
         ):
             gap = ""
         elif self.dropped_gap is not None and not follows_new and token.text != ":":
             gap = " " if self.dropped_gap or (gap and token.text in _OPERATORS) else ""
-        elif follows_new and self.previous.gap and self.last_text in _SPACED_AFTER:
+        elif follows_new and self.previous.gap and self._wants_space_after():
             gap = " "
         return gap or (" " if _WOULD_FUSE.fullmatch(self.last_text[-1:] + token.text[:1]) else "")
+
+    def _wants_space_after(self) -> bool:
+        """An operator between two values does. A sign, as in `f(a, *b)`, does not."""
+        is_sign = self.text_before_last in _BEFORE_A_SIGN | _OPERATORS
+        return self.last_text in _SPACED_AFTER or (self.last_text in _OPERATORS and not is_sign)
 
     def _line(self, indent: str) -> str:
         return self.layout.newline + indent

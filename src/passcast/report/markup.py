@@ -72,8 +72,11 @@ def differing(text: str, other: str) -> Markup:
     if own.split() == other.split():
         part = text[start:end].translate(VISIBLE_SPACES) or "∅"
     else:  # whole words are easier to read than their halves
-        start = len(text[:start].rstrip(WORD_CHARACTERS))
-        end = len(text) - len(text[end:].lstrip(WORD_CHARACTERS))
+        parts = [own[start:end], other[start : len(other) - len(text) + end]]
+        if any(part != part.lstrip(WORD_CHARACTERS) for part in parts):
+            start = len(text[:start].rstrip(WORD_CHARACTERS))
+        if any(part != part.rstrip(WORD_CHARACTERS) for part in parts):
+            end = len(text) - len(text[end:].lstrip(WORD_CHARACTERS))
         part = text[start:end].rstrip("\n")
     before, after = text[:start], text[end:]
     context = LONGEST_VALUE // 3
