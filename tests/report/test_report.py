@@ -88,8 +88,12 @@ def test_unittests_long_names_are_shortened_where_that_is_clear():
     course = classroom(students=8)
     names = {"t0": "test_a (lab.A.test_a)", "t1": "test_b (lab.A)", "t2": "test_b (lab.B)"}
     name = pl.col("test").replace(names)
+    prints = pl.col("code").str.replace(r"(?s)if .*", "print(x)")  # a mistake that gets a card
     course = replace(
-        course, tests=course.tests.with_columns(name), results=course.results.with_columns(name)
+        course,
+        submissions=course.submissions.with_columns(prints),
+        tests=course.tests.with_columns(name),
+        results=course.results.with_columns(name),
     )
     made = quick(course)
     assert "test_a" in made.submissions["failed"].list.first()
