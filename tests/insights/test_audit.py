@@ -120,3 +120,9 @@ def test_the_command_writes_the_audit(accepted, cli, tmp_path):
     write_course(accepted, tmp_path)
     assert len(cli("audit", tmp_path).out.splitlines()) == 5
     assert "one --problem" in cli("audit", tmp_path, "--input", "1").err
+
+
+def test_the_students_keep_one_visible_test():
+    course = course_of(p=["+++"] + ["++-"] * 20)
+    guarded = replace(course, tests=course.tests.with_columns(hidden=pl.col("test") == "t2"))
+    assert audit(guarded)["advice"].to_list() == ["keep", "delete", "keep"]

@@ -47,6 +47,7 @@ def audit(course: Course, problems: Iterable[str] | None = None) -> pl.DataFrame
       `misleading` says that stronger students fail it more often, beyond chance.
     - The `essential` tests are a smallest set that catches every wrong program seen.
     - `advice` is `mend` (broken or misleading), `delete` (idle, or a needless twin) or `keep`.
+      One visible test always stays, as the students' example.
     """
     chosen = known(course, "problem", problems)
     if course.results.is_empty():
@@ -103,10 +104,12 @@ def _audit_problem(
     # A hidden twin of a visible test is no waste: it catches programs that copy the examples.
     twins = pl.struct(pl.coalesce("same_as", "test"), IS_VISIBLE)
     is_needless = pl.col("idle") | ~twins.is_first_distinct()
+    is_spare = is_needless & ~pl.col("essential") & enough_evidence
+    is_last_example = IS_VISIBLE & IS_VISIBLE.is_first_distinct() & (is_spare | ~IS_VISIBLE).all()
     advice = (
         pl.when(pl.col("broken") | pl.col("misleading"))
         .then(pl.lit("mend"))
-        .when(is_needless & ~pl.col("essential") & enough_evidence)
+        .when(is_spare & ~is_last_example)
         .then(pl.lit("delete"))
         .otherwise(pl.lit("keep"))
     )

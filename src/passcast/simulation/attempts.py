@@ -17,7 +17,7 @@ from passcast.simulation.frequencies import ClassMistakes
 from passcast.simulation.mutants import Mutant, mutants_of
 from passcast.syntax import Language, with_languages
 
-MOST_ATTEMPTS: dict[Language, int] = {"python": 150, "java": 120, "c": 40, "cpp": 16}
+MOST_ATTEMPTS: dict[Language, int] = {"python": 150, "java": 120, "c": 80, "cpp": 16}
 """For one problem. Each is a few seconds' work."""
 MOST_WITH_TEST_FILES = 40
 """A test framework is slow to start."""

@@ -95,9 +95,11 @@ def simulated_shelf(course: Course, problem: str, mistakes: dict[str, int]) -> S
     """
     from passcast.simulation import ClassMistakes, simulated_attempts  # slow to load
 
+    is_written = pl.col("category") != "stub"  # a stub shows no mistake to prepare for
     attempts = (
         simulated_attempts(course, problem, ClassMistakes(mistakes))
         .filter(pl.col("failed").list.len() > 0)
+        .filter(is_written | ~is_written.any())
         .group_by("failed", maintain_order=True)
         .agg(pl.first("code"), pl.sum("weight"))
     )
