@@ -15,7 +15,7 @@ PACKAGE = Path(__file__).parents[1]
 def source_digest(kind: type[Method[Any]]) -> str:
     """A digest of passcast's Python files, and of those beside a method from elsewhere."""
     bases = [base for base in kind.__mro__ if issubclass(base, Method)]
-    files = [getattr(sys.modules[base.__module__], "__file__", None) for base in bases]
+    files = [getattr(sys.modules.get(base.__module__), "__file__", None) for base in bases]
     beside = {path for file in files if file for path in Path(file).parent.glob("*.py")}
     sources = sorted(path.read_bytes() for path in beside.union(PACKAGE.rglob("*.py")))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
