@@ -13,6 +13,7 @@ Chance = Literal["behind", "first", "solved"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 MOST_NAMED = 5
 """Things that one sentence names."""
+QUOTED_CHARACTERS = 120
 
 
 def counted(number: int, noun: str) -> str:
@@ -26,3 +27,9 @@ def named(names: Iterable[str], noun: str) -> str:
     if len(distinct) > MOST_NAMED:
         first, last = distinct[: MOST_NAMED - 1], f"{len(distinct) - MOST_NAMED + 1} more"
     return f"{noun}s {', '.join(first)} and {last}" if first else f"{noun} {last}"
+
+
+def quoted(text: str | None) -> str:
+    """A value in quotes for a sentence, cut short if it is long."""
+    text = text or ""
+    return repr(text if len(text) <= QUOTED_CHARACTERS else f"{text[:QUOTED_CHARACTERS]}...")

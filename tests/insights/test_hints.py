@@ -124,14 +124,18 @@ def test_a_record_of_bare_verdicts_gets_the_programs_values_from_a_run(course):
     assert [test["actual"] for test in hint(course, "ann0", steps=1).tests] == ["None", "None"]
 
 
-@pytest.mark.parametrize("is_hidden", [True, False])
-def test_the_name_of_a_mistake_never_spells_out_a_hidden_input(is_hidden):
+def forgets_the_empty_list(is_hidden):
     tests = [(f"t{n}", f"[{n}, 5]", str(n), False) for n in range(4)]
-    course = ungraded(
+    return ungraded(
         {"ann": "def f(v):\n    return v[0]\n"},
         [*tests, ("last", "[]", "0", is_hidden)],
         solution="def f(v):\n    if not v:\n        return 0\n    return v[0]\n",
     )
+
+
+@pytest.mark.parametrize("is_hidden", [True, False])
+def test_the_name_of_a_mistake_never_spells_out_a_hidden_input(is_hidden):
+    course = forgets_the_empty_list(is_hidden)
     [kind] = hint(course, student="ann").mistakes
     assert ("empty" in kind) != is_hidden
 
@@ -173,12 +177,7 @@ def test_a_change_is_not_shown_where_its_one_line_is_the_whole_solution():
 
 @pytest.mark.parametrize("is_hidden", [True, False])
 def test_a_sheets_repeated_mistakes_never_spell_out_a_hidden_input(is_hidden):
-    tests = [(f"t{n}", f"[{n}, 5]", str(n), False) for n in range(4)]
-    one = ungraded(
-        {"ann": "def f(v):\n    return v[0]\n"},
-        [*tests, ("last", "[]", "0", is_hidden)],
-        solution="def f(v):\n    if not v:\n        return 0\n    return v[0]\n",
-    )
+    one = forgets_the_empty_list(is_hidden)
     submissions, problems, tests = (
         pl.concat([table, table.with_columns(problem=pl.lit("q"))])
         for table in (one.submissions["student", "problem", "code"], one.problems, one.tests)

@@ -10,7 +10,7 @@ from passcast.grading import Tester, sandbox_problem
 from passcast.grading.suite_lookup import suites_of
 from passcast.report.problems import with_test_values
 from passcast.suggestions import with_example_tests
-from passcast.syntax import Language, with_languages
+from passcast.syntax import Language, solution_of
 
 _RESULT = dict.fromkeys(["test", "verdict", "actual", "message"], pl.String)
 
@@ -29,9 +29,9 @@ class SolutionRun:
 
 
 def run_solution(course: Course, problem: str) -> SolutionRun:
-    row = course.problems.filter(problem=problem).select("problem", "entry", code="solution")
-    entry, code, language = with_languages(row, course).select("entry", "code", "language").row(0)
-    if not (code or "").strip():
+    code, language = solution_of(course, problem)
+    entry = course.problems.filter(problem=problem)["entry"].item()
+    if not code or not code.strip():
         return SolutionRun(
             course,
             language,

@@ -9,13 +9,12 @@ from passcast.course.schema import IS_VISIBLE
 from passcast.grading.grades import fresh_results, with_ids
 from passcast.grading.record import as_recorded, regraded_results, with_results
 from passcast.progress import log
-from passcast.terms import counted, named
+from passcast.terms import counted, named, quoted
 
 # A problem's regrade is set aside when it contradicts at least this many recorded outcomes,
 FEWEST_DISAGREEMENTS = 3
 # and they are this share of the problem's passes or of its failures.
 MOST_DISAGREEMENT = 0.2
-QUOTED_CHARACTERS = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +56,12 @@ def grade_missing(course: Course) -> Course:
     for note in found.notes:
         log.warning("%s", note)
     return found.course
+
+
+def with_outcomes(course: Course) -> Course:
+    """The course, graded if some of its programs have no outcome."""
+    ungraded = course.submissions["code"].count() > course.attempts["code"].count()
+    return grade_missing(course) if ungraded else course
 
 
 def _compared(recorded: Course, fresh: pl.DataFrame) -> pl.DataFrame:
@@ -140,13 +145,6 @@ def _example(disagreeing: pl.DataFrame, course: Course) -> str:
     if row["hidden"]:
         return f"{start} fails a hidden test here."
     if row["verdict"] == "wrong" and row["expected"] is not None:
-        actual, expected = _quoted(row["actual"]), _quoted(row["expected"])
+        actual, expected = quoted(row["actual"]), quoted(row["expected"])
         return f"{start} gives {actual} here, where test {row['test']} expects {expected}."
-    return (
-        f"{start} fails test {row['test']} here with {_quoted(row['message'] or row['verdict'])}."
-    )
-
-
-def _quoted(text: str | None) -> str:
-    text = text or ""
-    return repr(text if len(text) <= QUOTED_CHARACTERS else f"{text[:QUOTED_CHARACTERS]}...")
+    return f"{start} fails test {row['test']} here with {quoted(row['message'] or row['verdict'])}."

@@ -11,7 +11,7 @@ import polars as pl
 from passcast.course import Course
 from passcast.course.ids import known
 from passcast.errors import UserError
-from passcast.grading import grade_missing, sandbox_problem
+from passcast.grading import sandbox_problem, with_outcomes
 from passcast.grading.cache import digest, open_cache
 from passcast.grading.grades import with_ids
 from passcast.progress import log, track
@@ -74,7 +74,7 @@ def repair(
     chosen = known(course, "problem", problems)
     if obstacle := sandbox_problem():
         raise UserError(obstacle)
-    course = _with_outcomes(with_ids(course).where(pl.col("problem").is_in(chosen)))
+    course = with_outcomes(with_ids(course).where(pl.col("problem").is_in(chosen)))
     failing = _failing(course, which, submissions)
     if others_only:
         failing = failing.rename({"authors": "without"})
@@ -119,12 +119,6 @@ def repair_programs(
             waiting[repairer][key] = request
     found = _repairs(waiting, cluster)
     return pl.DataFrame([_row(found[key] if key else Repair(None)) for key in keys], SCHEMA)
-
-
-def _with_outcomes(course: Course) -> Course:
-    """The course, graded if some of its programs have no outcome."""
-    ungraded = course.submissions["code"].count() > course.attempts["code"].count()
-    return grade_missing(course) if ungraded else course
 
 
 def _failing(course: Course, which: Which, submissions: Iterable[str] | None) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from passcast.report.bug_cards import Bugs
 from passcast.simulation import ClassMistakes, simulated_attempts
 from passcast.situation import Situation
 from passcast.suggestions import Findings
-from passcast.syntax import with_languages
+from passcast.syntax import solution_of
 
 FEW_TAKERS = 10
 MOST_PROBLEMS = 12
@@ -113,8 +113,8 @@ def simulated_mistakes(
         .unique("key", keep="first", maintain_order=True)
         .filter((pl.row_index() < LIKELIEST) | (~is_caught & bool(findings)))
     )
-    own = course.problems.filter(problem=problem).select("problem", code="solution")
-    solution, language = with_languages(own, course).select("code", "language").row(0)
+    solution, language = solution_of(course, problem)
+    assert solution  # the attempts were made from it
     tests = simplest_first(with_labels(course.tests.filter(problem=problem)))
 
     def mistake_of(example: dict[str, Any]) -> SimulatedMistake:

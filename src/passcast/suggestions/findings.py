@@ -7,7 +7,7 @@ import polars as pl
 
 from passcast.course.schema import COLUMNS
 from passcast.syntax import Language
-from passcast.terms import counted
+from passcast.terms import counted, quoted
 
 DOUBTFUL_AGREEMENT = 0.75
 """Where fewer of the accepted programs give the expected answer, the statement may be unclear."""
@@ -15,7 +15,6 @@ DOUBTFUL_SHARE_CAUGHT = 1 / 3
 """The same, where all the tests together fail more of the accepted submissions than this."""
 FEWEST_DOUBTFUL = 10
 """Fewer failed submissions than this are no sign of that."""
-LONGEST_QUOTE = 120
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class Crash:
 
     def warning(self) -> str:
         return (
-            f"The solution stops with an error on {_quoted(self.input)} ({self.message}), and no "
+            f"The solution stops with an error on {quoted(self.input)} ({self.message}), and no "
             "test covers that. Mend the solution, add a test that expects the error, or let the "
             "statement rule the input out."
         )
@@ -152,14 +151,10 @@ class Findings:
         if not (dispute := self.dispute):
             return None
         answer = dispute.solution_answer
-        solution = "crashes or does not end" if answer is None else f"gives {_quoted(answer)}"
+        solution = "crashes or does not end" if answer is None else f"gives {quoted(answer)}"
         return (
-            f"Check the solution of '{self.problem}'. On {_quoted(dispute.input)} it {solution}, "
+            f"Check the solution of '{self.problem}'. On {quoted(dispute.input)} it {solution}, "
             f"but {dispute.agreeing} of {dispute.programs} different accepted programs give "
-            f"{_quoted(dispute.common_answer)}. If the solution is right and the statement allows "
+            f"{quoted(dispute.common_answer)}. If the solution is right and the statement allows "
             "this input, add it as a test."
         )
-
-
-def _quoted(text: str) -> str:
-    return repr(text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}...")

@@ -25,7 +25,7 @@ from passcast.suggestions.examples import (
 from passcast.suggestions.limits import StatedLimits
 from passcast.suggestions.panel import Panelist
 from passcast.suggestions.trees import Node, read_code, read_lines
-from passcast.syntax import Language, with_languages
+from passcast.syntax import Language, solution_of, with_languages
 
 FEWEST_VOTERS = 3
 """Without a solution, this many different accepted programs are needed to decide the answers."""
@@ -246,6 +246,5 @@ def _accepted(course: Course, problem: str) -> dict[Panelist, list[str]]:
 
 
 def _solution(course: Course, problem: str) -> Panelist | None:
-    rows = course.problems.filter(problem=problem).select("problem", code="solution")
-    code, language = with_languages(rows, course).select("code", "language").row(0)
+    code, language = solution_of(course, problem)
     return Panelist(code, language) if code and language else None

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from passcast.course import Course
 from passcast.course.ids import known
 from passcast.errors import UserError
-from passcast.grading import grade_missing, sandbox_problem
+from passcast.grading import sandbox_problem, with_outcomes
 from passcast.grading.cache import digest, open_cache
 from passcast.grading.grades import with_ids
 from passcast.progress import log, track
@@ -67,9 +67,7 @@ def suggest_tests(
         raise UserError(obstacle)
     untried = set(chosen) - set(course.submissions["problem"].unique())
     of_class = ClassMistakes.of_fixes(course) if untried else None
-    course = with_ids(course).where(pl.col("problem").is_in(chosen))
-    if course.submissions["code"].count() > course.attempts["code"].count():
-        course = grade_missing(course)
+    course = with_outcomes(with_ids(course).where(pl.col("problem").is_in(chosen)))
     rows: list[dict[str, object]] = []
     refusals = []
     for name in track(chosen, "Searching problems"):

@@ -1,7 +1,7 @@
 """Reading programs in Java, Python, C and C++, whether or not they parse."""
 
 from passcast.syntax.comments import comments, rewrite_comments, strip_comments
-from passcast.syntax.languages import language_named, with_languages
+from passcast.syntax.languages import language_named, solution_of, with_languages
 from passcast.syntax.tokens import structure, tokens, variables
 from passcast.syntax.trees import Language, is_comment, leaves, parse, parses, splice, text_of, walk
 
@@ -14,6 +14,7 @@ __all__ = [
     "parse",
     "parses",
     "rewrite_comments",
+    "solution_of",
     "splice",
     "strip_comments",
     "structure",

@@ -45,5 +45,12 @@ def with_languages(rows: pl.DataFrame, course: Course) -> pl.DataFrame:
     return rows.with_columns(language=languages)
 
 
+def solution_of(course: Course, problem: str) -> tuple[str | None, Language | None]:
+    """A problem's solution, and its language as `with_languages` finds it."""
+    row = course.problems.filter(problem=problem).select("problem", code="solution")
+    code, language = with_languages(row, course).select("code", "language").row(0)
+    return code, language
+
+
 def _guess(code: str) -> Language | None:
     return next((language for language in get_args(Language) if parses(code, language)), None)
