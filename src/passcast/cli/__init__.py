@@ -3,6 +3,8 @@
 Commands import what they need when they run, which keeps `--help` quick.
 """
 
+import atexit
+import gc
 import io
 import pkgutil
 import sys
@@ -83,6 +85,7 @@ def _passcast(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # Python would sweep the libraries' objects once more as it ends
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # as in files, whatever the locale
     try:

@@ -45,6 +45,8 @@ def text(cells: pl.Series) -> pl.Series:
 def labels(cells: pl.Series) -> pl.Series:
     """Ids and names: without stray spaces, with accents in one form, and null where empty."""
     cells = text(cells)
+    if not cells.count():
+        return cells
     distinct = cells.unique().drop_nulls()
     tidy = distinct.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars()
     untidy = (tidy != distinct) | (tidy == "")

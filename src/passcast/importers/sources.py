@@ -18,6 +18,7 @@ from passcast.importers.formats import (
     LAYOUT,
     exports_in,
     format_of,
+    reader,
     table,
     tree,
 )
@@ -106,7 +107,7 @@ class _Walk:
             yield from self._read_laid_out(path, name, origin)
         elif found := format_of(path, self.options.format):
             extract.format = found
-            FORMATS[found].read(path, extract)
+            reader(found).read(path, extract)
             yield extract
         elif inside := [it for it in exports_in(path) if it.resolve() not in self.options.ignore]:
             for entry in track(inside, f"Reading {origin}"):

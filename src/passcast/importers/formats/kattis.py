@@ -8,14 +8,12 @@ from passcast.course.schema import ROW
 from passcast.errors import UserError
 from passcast.importers.extract import Extract, log_of
 from passcast.importers.files import entries, entry_named, read_text
-from passcast.importers.formats import latex
+from passcast.importers.formats import KATTIS_WITH_EXAMPLES, latex
 from passcast.importers.formats.autograder import mapping
 from passcast.importers.formats.problems import add_problems, title_of
 from passcast.importers.formats.ruby_yaml import read_yaml
 from passcast.importers.programs import ProgramCells, read_program
 
-WITH_EXAMPLES = "kattis-examples"
-"""The name of the format that also takes the example programs, each as a student."""
 _VERDICTS = {
     "accepted": "pass",
     "time_limit_exceeded": "timeout",
@@ -66,10 +64,12 @@ def read(path: Path, extract: Extract) -> None:
         words = [*_words(settings.get("validator_flags")), *next(iter(flags), ())]
         problem |= _comparison(path, settings, words, extract)
     add_problems(extract, [problem], tests)
-    if extract.format == WITH_EXAMPLES:
+    if extract.format == KATTIS_WITH_EXAMPLES:
         _add_examples(examples, extract)
     elif examples:
-        extract.notes.append(f"To import a package's example programs: --format {WITH_EXAMPLES}")
+        extract.notes.append(
+            f"To import a package's example programs: --format {KATTIS_WITH_EXAMPLES}"
+        )
 
 
 def _settings(file: Path | None) -> dict[str, Any]:
