@@ -132,6 +132,29 @@ def test_a_rejudge_with_a_new_time_is_known_by_its_id(bring):
     assert rows.select(pl.col("time").dt.day(), "passed").rows() == [(5, True), (3, True)]
 
 
+@pytest.mark.parametrize("rejudge", ["log.csv", "friday.csv"])
+def test_an_old_export_under_a_new_name_does_not_undo_a_rejudge(bring, rejudge):
+    old = f"{HEADER}a,p,{NOON},wrong\n"
+    bring(old)
+    bring(old.replace("wrong", "pass"), rejudge)
+    for _ in range(2):
+        again = bring(old, "log (1).csv")
+        assert passes(again) == [True]
+        assert "Kept: 1 change" in again.account()
+    assert passes(bring(old, "log (1).csv", overwrite=True)) == [False]
+
+
+def test_an_export_that_changes_back_under_its_own_name_is_a_rejudge(bring):
+    for verdict in ("wrong", "pass", "wrong"):
+        assert passes(bring(f"{HEADER}a,p,{NOON},{verdict}\n")) == [verdict == "pass"]
+
+
+def test_like_rejudges_of_two_students_are_two_exports(bring):
+    bring(f"{HEADER}a,p,{NOON},wrong\nb,p,{NOON},wrong\n")
+    bring(f"{HEADER}a,p,{NOON},pass\n", "a.csv")
+    assert passes(bring(f"{HEADER}b,p,{NOON},pass\n", "b.csv")) == [True, True]
+
+
 def test_numbers_of_attempts_do_not_make_two_submissions_one(bring):
     both = f"submission,{HEADER}1,b,p,{NOON},pass\n"
     bring(f"{both}1,a,p,2026-02-03 09:30,wrong\n")
@@ -177,9 +200,13 @@ class Term(RuleBasedStateMachine):
         if not rows:
             return
         lines = (f"{who},p,2026-02-03 1{hour}:00,{ok:d}\n" for (who, hour), ok in rows.items())
+        text = f"student,problem,time,{column}\n{''.join(lines)}"
+        is_a_copy = any(text == earlier.read_text() for earlier in self.exports)
         self.exports.append(self.folder / f"export{len(self.exports)}.csv")
-        self.exports[-1].write_text(f"student,problem,time,{column}\n{''.join(lines)}")
+        self.exports[-1].write_text(text)
         import_into(self.course, self.exports[-1])
+        if is_a_copy:
+            return
         self.right |= {key: ok for key, ok in rows.items() if self.said.get(key) != ok}
         self.said |= rows
 

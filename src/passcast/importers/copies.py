@@ -66,12 +66,10 @@ def with_details_digest(rows: pl.DataFrame, secret: str) -> pl.DataFrame:
 
 
 def fingerprint(rows: pl.DataFrame) -> str:
-    """A digest of the times and outcomes in a source's summaries."""
-    numbers = (pl.col(WRITTEN_TIME).to_physical(), PASSED, "score", RESULTS_DIGEST)
-    found = hashlib.sha256()
-    for column in rows.select(*numbers, pl.col("verdict").str.len_bytes()):
-        found.update(column.drop_nulls().to_numpy().tobytes())
-    return found.hexdigest()
+    """A digest of the ids, times and outcomes in a source's summaries."""
+    ids = ("student", "problem", "submission")
+    said = rows.select(*ids, pl.col(WRITTEN_TIME).to_physical(), PASSED, *PARTS)
+    return hashlib.sha256(said.write_csv().encode()).hexdigest()
 
 
 def with_all_columns(rows: pl.DataFrame) -> pl.DataFrame:

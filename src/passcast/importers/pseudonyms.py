@@ -215,7 +215,7 @@ def _anonymous_record(record: Record, eraser: Eraser, pseudonym: pl.Expr) -> Rec
         record,
         submissions=rows.sort("student", maintain_order=True),
         cells=cells.with_columns(pl.lit(None, DIGEST).alias(SOURCE)),
-        sources={},
+        sources=(),
     )
 
 

@@ -7,7 +7,7 @@ digests of everything else.
 
 import hashlib
 import shutil
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -37,8 +37,8 @@ class Record:
     """One row for each submission, with the columns of `copies.SUMMARY`."""
     cells: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=CELLS))
     """Each source's latest word on each cell of the catalogue, oldest first."""
-    sources: Mapping[int, str] = field(default_factory=dict)
-    """For the digest of each source's name, the fingerprint of its submissions."""
+    sources: Sequence[tuple[int, str]] = ()
+    """The digest of each source's name with the fingerprint of its submissions, oldest first."""
 
     @classmethod
     def read(cls, course: Path) -> "Record":
@@ -51,7 +51,7 @@ class Record:
                 pl.read_parquet(folder / f"{name}.parquet", glob=False)
                 for name in ("submissions", "cells", "sources")
             )
-            return cls(submissions, said, dict(sources.iter_rows()))
+            return cls(submissions, said, sources.rows())
         except (OSError, pl.exceptions.PolarsError):
             raise UserError(
                 f"{folder} is damaged. Delete it to import again; the sources will then overrule "
@@ -64,11 +64,21 @@ class Record:
             self.submissions[used or ["student"]].write_parquet(draft / "submissions.parquet")
             self.cells.write_parquet(draft / "cells.parquet")
             schema = {SOURCE: DIGEST, "fingerprint": TEXT}
-            sources = pl.DataFrame(list(self.sources.items()), schema, orient="row")
+            sources = pl.DataFrame(list(self.sources), schema, orient="row")
             sources.write_parquet(draft / "sources.parquet")
         log = next(path for path in table_files(course) if path.stem.lower() == "submissions")
         for file in (course / FOLDER).glob("*.parquet"):  # as private as what it is a record of
             shutil.copymode(log, file)
+
+    def has_source(self, name: int, fingerprint: str) -> bool:
+        """Whether a source is as it was last imported, or is an earlier one under a new name."""
+        if latest := dict(self.sources).get(name):
+            return fingerprint == latest
+        return any(fingerprint == earlier for _, earlier in self.sources)
+
+    def with_sources(self, sources: Sequence[tuple[int, str]]) -> "Record":
+        earlier = [source for source in self.sources if source not in sources]
+        return replace(self, sources=[*earlier, *sources])
 
     def with_cells(self, cells: pl.DataFrame) -> "Record":
         """The record with what the sources now say of these cells."""

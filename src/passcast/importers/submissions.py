@@ -124,7 +124,7 @@ def merge(extracts: Sequence[Extract], record: Record, secret: str, overwrite: b
     said = pl.concat([known.drop(_PLACE), added.select(*SUMMARY)], rechunk=False)
     return Merged(
         *_as_tables(rows),
-        replace(record, submissions=said.with_columns(written), sources=sources),
+        replace(record.with_sources(sources), submissions=said.with_columns(written)),
         replace(changes, repeated=both.height - rows.height),
     )
 
@@ -165,14 +165,14 @@ def _take(
 
 def _summarised(
     extracts: Sequence[Extract], record: Record, secret: str
-) -> tuple[list[pl.DataFrame], dict[int, str]]:
+) -> tuple[list[pl.DataFrame], list[tuple[int, str]]]:
     """Each source's summaries, the unchanged sources' first, and every source's fingerprint."""
-    logs, sources = [], dict(record.sources)
+    logs, sources = [], []
     for extract in (extract for extract in extracts if extract.submissions.height):
         rows = copies.summarised(extract.submissions.drop(ROW), secret)
-        name = digest(extract.origin, secret)
-        sources[name] = copies.fingerprint(rows)
-        unchanged = pl.lit(sources[name] == record.sources.get(name)).alias(UNCHANGED)
+        name, fingerprint = digest(extract.origin, secret), copies.fingerprint(rows)
+        sources.append((name, fingerprint))
+        unchanged = pl.lit(record.has_source(name, fingerprint)).alias(UNCHANGED)
         logs.append(copies.with_details_digest(rows, secret).with_columns(unchanged))
     return sorted(logs, key=lambda log: not log[UNCHANGED][0]), sources
 
