@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from passcast.course import Course
+from passcast.course.folds import shuffled
 from passcast.course.past import teamwork_with
 from passcast.errors import UserError
 from passcast.terms import Horizon, Split, Target
@@ -72,8 +73,8 @@ class Protocol:
         return len(found)
 
     def _by_id(self, course: Course, scored: pl.DataFrame) -> list[Fold]:
-        students = self._deal(course.steps["student"])
-        problems = self._deal(course.steps["problem"]) if self.split == "problem" else None
+        students = self._held_out(course.steps["student"])
+        problems = self._held_out(course.steps["problem"]) if self.split == "problem" else None
         folds = []
         for index, held_out in enumerate(students[: len(problems or students)]):
             hidden = pl.col("student").is_in(held_out)
@@ -90,17 +91,15 @@ class Protocol:
             folds.append(Fold(train, history, rows))
         return folds
 
-    def _deal(self, ids: pl.Series) -> list[list[str]]:
-        """The held-out ids of each fold."""
-        distinct = ids.unique().sort()
-        if distinct.len() < 2:
+    def _held_out(self, ids: pl.Series) -> list[list[str]]:
+        """The ids that each fold holds out: consecutive parts of one shuffled list."""
+        order = shuffled(ids, self.seed)
+        if len(order) < 2:
             raise UserError(f"The course has one {ids.name}, so none can be held out of the fit.")
-        order = np.random.default_rng(self.seed).permutation(distinct.len())
-        if self.holdout is None:
-            hands = np.array_split(order, min(self.folds, len(order)))
-        else:
-            hands = [order[: np.clip(round(self.holdout * len(order)), 1, len(order) - 1)]]
-        return [distinct.gather(hand).to_list() for hand in hands]
+        if self.holdout is not None:
+            return [order[: np.clip(round(self.holdout * len(order)), 1, len(order) - 1)]]
+        parts = np.array_split(np.array(order, dtype=object), min(self.folds, len(order)))
+        return [part.tolist() for part in parts]
 
     def _by_time(self, course: Course, scored: pl.DataFrame) -> list[Fold]:
         times = course.steps["time"]

@@ -1,12 +1,12 @@
 """Telling when a method's code has changed, so that nothing cached outlives it."""
 
-import hashlib
 import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from passcast.methods.interface import Method
+from passcast.storage import files_digest
 
 PACKAGE = Path(__file__).parents[1]
 
@@ -17,5 +17,4 @@ def source_digest(kind: type[Method[Any]]) -> str:
     bases = [base for base in kind.__mro__ if issubclass(base, Method)]
     files = [getattr(sys.modules.get(base.__module__), "__file__", None) for base in bases]
     beside = {path for file in files if file for path in Path(file).parent.glob("*.py")}
-    sources = sorted(path.read_bytes() for path in beside.union(PACKAGE.rglob("*.py")))
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
+    return files_digest(beside.union(PACKAGE.rglob("*.py")))[:16]

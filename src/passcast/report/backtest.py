@@ -14,10 +14,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-import numpy as np
 import polars as pl
 
 from passcast.course import Course
+from passcast.course.folds import deal
 from passcast.level import class_level
 from passcast.progress import log
 from passcast.report.forecasts import first_outcomes, untried_queries
@@ -94,9 +94,8 @@ def _without_known_answers(source: ModelSource, course: Course, kind: Familiarit
 
 def _among_takers(course: Course, problems: list[str], seed: int) -> Iterator[Round]:
     """Each round treats another part of those who tried the problems as yet to begin."""
-    students = np.random.default_rng(seed).permutation(_who_tried(course, problems)).tolist()
-    for index in range(ROUNDS):
-        yield Round("Those who have tried them", students[index::ROUNDS], problems)
+    for students in deal(_who_tried(course, problems), ROUNDS, seed):
+        yield Round("Those who have tried them", students, problems)
 
 
 def _on_the_past(course: Course) -> Iterator[Round]:
@@ -111,9 +110,8 @@ def _on_the_past(course: Course) -> Iterator[Round]:
         yield Round("The latest problems", everyone, latest_problems(course, fewest_takers))
 
 
-def _who_tried(course: Course, problems: list[str]) -> list[str]:
-    steps = course.steps.filter(pl.col("problem").is_in(problems))
-    return steps["student"].unique().sort().to_list()
+def _who_tried(course: Course, problems: list[str]) -> pl.Series:
+    return course.steps.filter(pl.col("problem").is_in(problems))["student"].unique()
 
 
 def _forecast_round(asked: Round, course: Course, gap: int, source: ModelSource) -> pl.DataFrame:
@@ -131,7 +129,7 @@ def _forecast_round(asked: Round, course: Course, gap: int, source: ModelSource)
     if not models:
         return pl.DataFrame()
     is_large_judge = course.steps.height > LARGE_COURSE_STEPS and not course.assignments
-    if is_large_judge and _who_tried(past, problems):
+    if is_large_judge and len(_who_tried(past, problems)):
         further = _taken_later(course, past, problems)
         problems = problems + further
         label += f", on these and {len(further)} further problems that they went on to"

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -17,8 +19,12 @@ def cache_folder(name: str) -> Path:
     return root / name
 
 
+def files_digest(paths: Iterable[Traversable]) -> str:
+    """A digest of the files' contents, whatever their names and order."""
+    return hashlib.sha256(b"".join(sorted(path.read_bytes() for path in paths))).hexdigest()
+
+
 @cache
 def package_digest(package: str) -> str:
     """A digest of a package's Python files, for the key of what that package computes."""
-    sources = [file.read_bytes() for file in files(package).iterdir() if file.name.endswith(".py")]
-    return hashlib.sha256(b"".join(sorted(sources))).hexdigest()
+    return files_digest(file for file in files(package).iterdir() if file.name.endswith(".py"))

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
+from passcast.course.folds import deal
 from passcast.insights.bug_forecast.chances import (
     GENERAL,
     class_chances,
@@ -37,8 +38,8 @@ def backtest(
     The class is always other students. With `as_new`, their work on the problem is hidden too,
     for each of the `problem_folds` in turn. By default these are dealt from all the problems.
     """
-    students = _deal(failures.programs["student"], student_folds)
-    problems = problem_folds or _deal(failures.programs["problem"], FOLDS if as_new else 1)
+    students = deal(failures.programs["student"], student_folds)
+    problems = problem_folds or deal(failures.programs["problem"], FOLDS if as_new else 1)
     rounds = [pl.DataFrame(schema=SCHEMA)]
     for held_out, asked in product(students, problems):
         is_held_out, is_asked = pl.col("student").is_in(held_out), pl.col("problem").is_in(asked)
@@ -68,11 +69,6 @@ def beats_the_class(hits: pl.DataFrame) -> bool:
     gain = pl.col("personal").cast(pl.Int64) - pl.col("for_class").cast(pl.Int64)
     gains = hits.group_by("student").agg(gain=gain.sum())["gain"].to_numpy()
     return bool(gains.sum() - 1 > CRITICAL_Z * np.sqrt(gains @ gains))
-
-
-def _deal(ids: pl.Series, folds: int) -> list[list[str]]:
-    shuffled = np.random.default_rng(0).permutation(ids.unique().sort().to_list()).tolist()
-    return [shuffled[fold::folds] for fold in range(min(folds, len(shuffled)))]
 
 
 def _counts(known: Failures, problems: list[str], as_new: bool) -> pl.DataFrame:
