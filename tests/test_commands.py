@@ -141,12 +141,17 @@ def test_a_mistyped_student_gets_one_answer_from_every_command(cli, tmp_path):
     write_course(demo_course(3, earlier=3), folder)
     cli("fit", folder, "-o", tmp_path / "model", "--method", "irt")
     commands = [[name, tmp_path / "model"] for name in ("predict", "mastery", "recommend")]
-    for command in [*commands, ["hint"]]:
+    cli("fit", folder, "-o", tmp_path / "with-code", "--code")
+    others = [["hint"], ["likely-bugs"], ["feedback", "-o", tmp_path / "sheets"]]
+    others.append(["cases", "-o", tmp_path / "cases.html", tmp_path / "with-code"])
+    for command in [*commands, *others]:
         run = cli(*command, folder, "--student", "sin-005")
         assert (run.status, run.err.splitlines()[-1]) == (
             1,
             "error: The course has no student 'sin-005'. The nearest is 'sim-005'.",
         )
+    staff = cli("import", folder, "-o", tmp_path / "copy", "--staff", "sin-005")
+    assert "The nearest is 'sim-005'." in staff.err
     for command in commands[:2]:
         typed, listed = (
             cli(*command, folder, "--student", student).out for student in ("SIM-005", "sim-005")

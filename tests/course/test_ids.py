@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from passcast import UserError, make_course
-from passcast.course.ids import known, rows_of
+from passcast.course.ids import known, nearest_note, rows_of
 
 COURSE = make_course(
     pl.DataFrame({"student": ["bo", "ada", "bo", "12"], "problem": list("xxyx"), "score": 1.0})
@@ -33,6 +33,11 @@ def test_typed_ids_are_read_as_a_courses_files_are():
         known(COURSE, "student", "adda")
     with pytest.raises(UserError, match=r"no problem 'loops'\.$"):
         known(COURSE, "problem", "loops")
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("s-01x", "s-010"), ("s-102", "s-120")])
+def test_the_nearest_id_is_the_fewest_typos_away(typed, meant):
+    assert nearest_note(typed, ["s-001", "s-010", "s-120"]) == f" The nearest is '{meant}'."
 
 
 def test_parts_of_a_course_share_its_catalogue_until_a_table_is_replaced():

@@ -53,10 +53,19 @@ def spelled_as_listed(ids: Iterable[str], listed: pl.Series) -> pl.Series:
 
 def not_listed(kind: str, typed: str, listed: Iterable[str]) -> str:
     """The message for a mistyped id, with the nearest one that exists."""
-    from rapidfuzz import fuzz, process
+    return f"The course has no {kind} '{typed}'.{nearest_note(typed, listed)}"
 
-    nearest = process.extractOne(
+
+def nearest_note(typed: str, listed: Iterable[str]) -> str:
+    """A sentence to append, which names the id that is fewest typos away. Empty if none is near."""
+    from rapidfuzz import fuzz, process
+    from rapidfuzz.distance import OSA
+
+    alike = process.extract_iter(
         typed, list(listed), scorer=fuzz.ratio, processor=str.lower, score_cutoff=LEAST_SIMILARITY
     )
-    suggestion = f" The nearest is '{nearest[0]}'." if nearest else ""
-    return f"The course has no {kind} '{typed}'.{suggestion}"
+    candidates = [found[0] for found in alike]
+    nearest = process.extractOne(
+        typed, candidates, scorer=OSA.normalized_similarity, processor=str.lower
+    )
+    return f" The nearest is '{nearest[0]}'." if nearest else ""

@@ -46,5 +46,5 @@ def as_listed(ids: pl.Series, listed: pl.Series) -> pl.Series:
     if not groups:
         return ids
     shown = "; ".join(" and ".join(spellings) for spellings in groups[:5])
-    log.info("Taken for one %s each: %s", ids.name, shown)
+    log.info("These spellings are read as the same %s: %s.", ids.name, shown)
     return ids.replace({other: first for first, *others in groups for other in others})

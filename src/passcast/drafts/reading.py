@@ -9,6 +9,7 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.course.folder import is_course
+from passcast.course.ids import nearest_note
 from passcast.errors import UserError
 from passcast.importers import import_course
 from passcast.importers.formats.problems import find
@@ -48,7 +49,8 @@ def read_draft(
         course.submissions, on="problem", how="anti", maintain_order="left"
     )
     offer = f" Nobody has tried {named(untried['problem'], 'problem')}." if untried.height else ""
-    raise UserError(f"'{draft}' is neither a folder nor a problem of the course.{offer}")
+    nearest = nearest_note(str(draft), untried["problem"])
+    raise UserError(f"'{draft}' is neither a folder nor a problem of the course.{nearest}{offer}")
 
 
 def _from_course(course: Course, problem: str, store: TestStore) -> DraftProblem:

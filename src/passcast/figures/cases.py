@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from passcast.course import Course
+from passcast.course.ids import known
 from passcast.errors import UserError
 from passcast.methods import Model
 from passcast.pages import PageKind, templates_of
@@ -39,7 +40,7 @@ def draw_cases(
     if not model.holds_code or model.target != "first":
         raise UserError("Case studies need a model of first submissions, fitted with --code.")
     rates = course.step_results.group_by("problem", "test").agg(rate=pl.col("passed").mean())
-    course = course if students is None else course.of_students(students)
+    course = course if students is None else course.of_students(known(course, "student", students))
     steps = _scored_steps(model, course, rates)
     if steps.is_empty():
         raise UserError("None of these students has a second problem with code and test results.")

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from passcast.course import cells
+from passcast.course.ids import nearest_note
 from passcast.course.spellings import as_listed, rivals
 from passcast.course.test_names import same_tests
 from passcast.importers.extract import Extract, flat_results, with_results
@@ -91,7 +92,9 @@ def remove_staff(extracts: Sequence[Extract], named: Sequence[str], key: pl.Data
     people = people_in([key, *students_of(extracts)]).select(MARKS)
     chosen = people.filter(pl.any_horizontal(pl.all().str.to_lowercase().is_in(wanted)))
     for unknown in set(wanted) - {mark.lower() for row in chosen.rows() for mark in row if mark}:
-        log.warning("--staff %s: nobody has this id or address.", unknown)
+        marks = (mark for row in people.rows() for mark in row if mark)
+        nearest = nearest_note(unknown, marks)
+        log.warning("--staff %s: nobody has this id or address.%s", unknown, nearest)
     if staff := set(chosen["student"]).union(*(extract.staff for extract in extracts)):
         staff |= set(key.filter(pl.col("student").is_in(staff))["pseudonym"])
         for extract in extracts:
