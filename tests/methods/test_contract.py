@@ -13,7 +13,7 @@ from passcast.course import make_course
 from passcast.evaluation import score
 from passcast.evaluation.leaks import TOLERANCE, find_crosstalk, find_leak
 from passcast.evaluation.studies.equal_terms import equal_inputs
-from passcast.methods import method_class, method_names
+from passcast.methods import method_class, method_names, registry
 
 # Sizes that make each method quick on a toy course: one TOML table a method.
 SMALL = {
@@ -21,6 +21,7 @@ SMALL = {
     for path in Path(__file__).parent.rglob("small.toml")
     for name, settings in tomllib.loads(path.read_text()).items()
 }
+CUTS = 3  # fewer than check-method makes, to keep the suite quick
 
 
 def fit_small(name, course, target="first", **settings):
@@ -50,16 +51,16 @@ def chances(table):
 
 @pytest.mark.parametrize("horizon", ["step", "assignment"])
 def test_a_forecast_ignores_its_own_step_and_all_later_ones(model, horizon):
-    assert find_leak(model.method, course_of(strangers()), horizon) is None
+    assert find_leak(model.method, course_of(strangers()), horizon, CUTS) is None
 
 
 def test_the_solved_target_is_causal_too_with_all_inputs(name):
     model = fit_small(name, classroom(20), "solved", **equal_inputs(name))
-    assert find_leak(model.method, course_of(strangers()), "step") is None
+    assert find_leak(model.method, course_of(strangers()), "step", CUTS) is None
 
 
 def test_a_forecast_ignores_other_students_and_other_queries(model):
-    assert find_crosstalk(model.method, course_of(strangers())) is None
+    assert find_crosstalk(model.method, course_of(strangers()), CUTS) is None
 
 
 def test_a_student_with_bare_verdicts_is_forecast_alike_alone_and_in_company(model):
@@ -141,6 +142,24 @@ def test_a_fit_that_is_not_finite_is_an_error(monkeypatch):
     monkeypatch.setattr(method_class("random"), "forecast", lambda *_: np.array([np.nan]))
     with pytest.raises(UserError, match="not finite"):
         fit_small("random", classroom(2))
+
+
+def test_a_logit_in_place_of_a_probability_is_an_error(monkeypatch):
+    monkeypatch.setattr(method_class("random"), "forecast", lambda _, __, q: np.full(q.height, 1.5))
+    with pytest.raises(UserError, match="not from 0 to 1"):
+        fit_small("random", classroom(2))
+
+
+def test_a_plugin_with_the_name_of_a_built_in_method_is_refused(tmp_path, monkeypatch):
+    (info := tmp_path / "own-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: own\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[passcast.methods]\nelo = own:Elo\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    uncached = registry._names_declared_twice.__wrapped__
+    monkeypatch.setattr(registry, "_names_declared_twice", uncached)
+    with pytest.raises(UserError, match="Rename its entry point"):
+        method_class("elo")
+    assert method_class("bkt").__name__ == "Bkt"
 
 
 def test_unknown_settings_are_refused():

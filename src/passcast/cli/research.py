@@ -53,4 +53,5 @@ def check_method(
     checks = check_method(method, data, target, options.read_settings(config, pairs))
     for check, fault in checks.iter_rows():
         print(f"FAILED  {check}: {fault}" if fault else f"ok      {check}")
+    print(f"This checked the target '{target}', with these settings only.")
     raise typer.Exit(1 if checks["fault"].count() else 0)

@@ -1,7 +1,8 @@
 """Checking that a method obeys the causal rule, and the rest of what `Method` promises."""
 
 import tempfile
-from collections.abc import Mapping
+import traceback
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -11,7 +12,6 @@ import numpy as np
 import polars as pl
 
 from passcast.course import Course
-from passcast.course.past import without_steps
 from passcast.evaluation.splits import Protocol
 from passcast.methods import Method, Probabilities, make_method
 from passcast.terms import Horizon, Target
@@ -19,9 +19,11 @@ from passcast.terms import Horizon, Target
 TOLERANCE = 1e-5
 """Batches of other sizes round differently."""
 STUDENTS = 8
-"""Whose forecasts are compared."""
-CUTS = 3
-"""At how many steps their histories are cut."""
+"""Whose forecasts are compared. They range from the shortest history to the longest."""
+CUTS = 24
+"""At how many steps, at most, their histories are cut."""
+ASSIGNMENT_STEPS = 4
+"""Where the course has no assignments, each run of this many steps is taken for one."""
 QUERY = ["student", "problem", "test", "seen"]
 
 
@@ -35,75 +37,121 @@ def check_method(
 
     `method` is a name or a class. It is fitted twice, on four fifths of the students.
     """
+    (fold,) = Protocol(target, holdout=0.2).make_folds(course)
+    by_length = fold.history.steps.group_by("student").len().sort("len", "student")
+    held_out = fold.history.of_students(_spread(by_length["student"], STUDENTS))
+    queries = held_out.outcomes(target).select(QUERY)
 
     def unfitted() -> Method[Any]:
         if isinstance(method, str):
             return make_method(method, target, settings or {})
         return method(method.config_class.model_validate(settings or {}), target)
 
-    (fold,) = Protocol(target, holdout=0.2).make_folds(course)
-    longest = fold.history.steps.group_by("student").len().sort("len", "student").tail(STUDENTS)
-    held_out = fold.history.of_students(longest["student"])
-    fitted, refitted, reloaded = unfitted(), unfitted(), unfitted()
-    fitted.fit(fold.train)
-    refitted.fit(fold.train)
-    with tempfile.TemporaryDirectory() as folder:
-        fitted.save(Path(folder))
-        reloaded.load(Path(folder))
-    queries = held_out.outcomes(target).select(QUERY)
-    expected = fitted.forecast(held_out, queries)
-    faults = {
-        "ignores the asked step and all later ones": find_leak(fitted, held_out, "step"),
-        "obeys the assignment horizon": find_leak(fitted, held_out, "assignment"),
-        "ignores other students and other queries": find_crosstalk(fitted, held_out),
-        "forecasts new students and problems": _new_ids_fault(fitted, held_out, queries),
-        "repeats with the same seed": _gap(queries, expected, refitted.forecast(held_out, queries)),
-        "reloads unchanged": _gap(queries, expected, reloaded.forecast(held_out, queries)),
+    def new_fit() -> Method[Any]:
+        fresh = unfitted()
+        fresh.fit(fold.train)
+        return fresh
+
+    def reloaded() -> Method[Any]:
+        fresh = unfitted()
+        with tempfile.TemporaryDirectory() as folder:
+            fitted.save(Path(folder))
+            fresh.load(Path(folder))
+        return fresh
+
+    def gap_between(one: Method[Any], other: Method[Any]) -> str | None:
+        return _gap(queries, one.forecast(held_out, queries), other.forecast(held_out, queries))
+
+    def memory_fault() -> str | None:
+        """What a method remembers of a student would hide a leak from the other checks."""
+        used = reloaded()
+        used.forecast(_altered_from(held_out, 0), queries)
+        return gap_between(reloaded(), used)
+
+    fitted = new_fit()
+    checks: dict[str, Callable[[], str | None]] = {
+        "gives a probability for each query": lambda: _range_fault(fitted, held_out, queries),
+        "ignores the asked step and all later ones": lambda: find_leak(fitted, held_out, "step"),
+        "obeys the assignment horizon": lambda: find_leak(fitted, held_out, "assignment"),
+        "ignores other students and other queries": lambda: find_crosstalk(fitted, held_out),
+        "remembers nothing from an earlier forecast": memory_fault,
+        "forecasts new students and problems": lambda: _new_ids_fault(fitted, held_out, queries),
+        "repeats with the same seed": lambda: gap_between(fitted, new_fit()),
+        "reloads unchanged": lambda: gap_between(fitted, reloaded()),
     }
-    return pl.DataFrame(
-        list(faults.items()), {"check": pl.String, "fault": pl.String}, orient="row"
-    )
+    faults = [(name, _fault_of(check)) for name, check in checks.items()]
+    return pl.DataFrame(faults, {"check": pl.String, "fault": pl.String}, orient="row")
 
 
-def find_leak(method: Method[Any], course: Course, horizon: Horizon) -> str | None:
+def find_leak(
+    method: Method[Any], course: Course, horizon: Horizon, cuts: int = CUTS
+) -> str | None:
     """Describe a forecast that changes when steps that it may not see are removed or altered."""
     rows = course.outcomes(method.target, horizon)
-    seen = rows["seen"].unique().sort()
-    cuts = seen.gather(np.linspace(0, seen.len() - 1, CUTS).astype(int)).unique(maintain_order=True)
-    for cut in cuts:
+    if horizon == "assignment" and (rows["seen"] == rows["step"]).all():
+        rows = rows.with_columns(seen=pl.col("step") // ASSIGNMENT_STEPS * ASSIGNMENT_STEPS)
+    for cut in _spread(rows["seen"].unique().sort(), cuts):
         queries = rows.filter(seen=cut).select(QUERY)
         expected = method.forecast(course, queries)
+        programs = _programs(method, course, queries)
         changed = {
-            "removed": without_steps(course, course.steps.filter(step=cut)),
+            "removed": course.where(~_among(course.attempts.filter(pl.col("step") >= cut))),
             "altered": _altered_from(course, cut),
         }
         for change, other in changed.items():
             fault = _gap(queries, expected, method.forecast(other, queries))
-            if not fault and method.config.code:
-                whole = queries.filter(pl.col("test").is_null())
-                programs = method.forecast_programs(course, whole)
-                if not programs.equals(method.forecast_programs(other, whole)):
-                    fault = "a forecast program changed"
+            if not fault and _programs(method, other, queries) != programs:
+                fault = "a forecast program changed"
             if fault:
                 return f"{fault} when the steps from {cut} on were {change}"
     return None
 
 
-def find_crosstalk(method: Method[Any], course: Course) -> str | None:
-    """Describe a forecast that changes when its student and step are asked about alone."""
+def find_crosstalk(method: Method[Any], course: Course, cuts: int = CUTS) -> str | None:
+    """Describe a forecast that changes with the order of the queries, or when it is asked alone."""
     queries = course.outcomes(method.target).select(QUERY)
     queries = queries.with_columns(together=method.forecast(course, queries))
-    middle = queries.row(queries.height // 2, named=True)
-    own = queries.filter(student=middle["student"], seen=middle["seen"]).reverse()
-    alone = method.forecast(course.of_students([middle["student"]]), own.select(QUERY))
-    return _gap(own, own["together"].to_numpy(), alone)
+
+    def gap_in(part: pl.DataFrame, history: Course) -> str | None:
+        return _gap(part, part["together"].to_numpy(), method.forecast(history, part.select(QUERY)))
+
+    if fault := gap_in(queries.reverse(), course):
+        return f"{fault} when the queries were reversed"
+    steps = queries.select(pl.struct("student", "seen").unique(maintain_order=True)).to_series()
+    for step in _spread(steps, cuts):
+        if fault := gap_in(queries.filter(**step), course.of_students([step["student"]])):
+            return f"{fault} when it was asked alone"
+    return None
+
+
+def _fault_of(check: Callable[[], str | None]) -> str | None:
+    """An error in one check is its fault, and does not stop the others."""
+    try:
+        return check()
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        return f"it raised {error!r} in {place.filename}, line {place.lineno}"
+
+
+def _spread(values: pl.Series, count: int) -> pl.Series:
+    """At most `count` of the values, evenly spaced from the first to the last."""
+    return values.gather(np.unique(np.linspace(0, values.len() - 1, count).round().astype(int)))
+
+
+def _among(attempts: pl.DataFrame) -> pl.Expr:
+    """Which rows of the submissions are these attempts."""
+    return pl.int_range(pl.len()).is_in(attempts["row"].implode())
+
+
+def _programs(method: Method[Any], course: Course, queries: pl.DataFrame) -> list[tuple[Any, ...]]:
+    whole = queries.filter(pl.col("test").is_null())
+    return method.forecast_programs(course, whole).rows() if method.config.code else []
 
 
 def _altered_from(course: Course, step: int) -> Course:
     """From this step on, every submission has the other outcome, other code and a later time."""
     late = course.attempts.filter(pl.col("step") >= step)
-    is_late = pl.int_range(pl.len()).is_in(late["row"].implode())
-    failed = pl.int_range(pl.len()).is_in(late.filter(~pl.col("passed"))["row"].implode())
+    is_late, failed = _among(late), _among(late.filter(~pl.col("passed")))
     changes = {
         "verdict": pl.when(failed).then(pl.lit("pass")).otherwise(pl.lit("error")),
         "score": failed.cast(pl.Float64),
@@ -123,18 +171,29 @@ def _altered_from(course: Course, step: int) -> Course:
 
 
 def _new_ids_fault(method: Method[Any], course: Course, queries: pl.DataFrame) -> str | None:
-    asked = pl.concat(
-        queries.tail(1).with_columns(pl.lit(f"a new {column}").alias(column))
-        for column in ("student", "problem", "test")
-    )
-    chances = method.forecast(course, asked)
-    return None if ((chances >= 0) & (chances <= 1)).all() else f"it forecast {chances.tolist()}"
+    last, new = queries.tail(1), pl.lit("a new id")
+    asked = [
+        last.with_columns(student=new, seen=pl.lit(0, pl.Int64)),
+        last.with_columns(problem=new),
+        last.with_columns(test=new),
+    ]
+    return _range_fault(method, course, pl.concat(asked))
+
+
+def _range_fault(method: Method[Any], course: Course, queries: pl.DataFrame) -> str | None:
+    chances = np.asarray(method.forecast(course, queries))
+    if chances.shape != (queries.height,):
+        return f"it gave an array of the shape {chances.shape} for {queries.height} queries"
+    others = chances[~((chances >= 0) & (chances <= 1))]
+    return f"it forecast {others[0]:.5f}, which is not from 0 to 1" if len(others) else None
 
 
 def _gap(queries: pl.DataFrame, expected: Probabilities, found: Probabilities) -> str | None:
     """Describe the first forecast that differs."""
-    for row in np.flatnonzero(~np.isclose(found, expected, rtol=0, atol=TOLERANCE))[:1]:
-        student, problem = queries.select("student", "problem").row(int(row))
-        change = f"from {expected[row]:.5f} to {found[row]:.5f}"
-        return f"the forecast for {student} on {problem} went {change}"
-    return None
+    differs = ~np.isclose(found, expected, rtol=0, atol=TOLERANCE)
+    if not differs.any():
+        return None
+    row = int(differs.argmax())
+    student, problem = queries.select("student", "problem").row(row)
+    change = f"from {expected[row]:.5f} to {found[row]:.5f}"
+    return f"the forecast for {student} on {problem} went {change}"

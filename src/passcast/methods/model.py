@@ -113,6 +113,8 @@ class Model:
         if not np.isfinite(chances).all():
             raise UserError(f"The fit of '{self.name}' is not finite; try other settings.")
         table = queries.with_columns(probability=pl.Series(chances, dtype=pl.Float64))
+        if not table["probability"].is_between(0, 1).all():
+            raise UserError(f"The method '{self.name}' forecast a number that is not from 0 to 1.")
         if not code:
             return table
         whole = asked["test"].is_null()

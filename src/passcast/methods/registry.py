@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
+from functools import cache
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any, cast, get_args
@@ -51,6 +52,11 @@ def method_names() -> list[str]:
 
 def method_class(name: str) -> type[Method[Any]]:
     if name in BUILT_IN:
+        if name in _names_declared_twice():
+            raise UserError(
+                f"An installed package declares the method '{name}', which is also the name of one "
+                "of passcast's own. Rename its entry point, so that neither is taken for the other."
+            )
         home, extra = BUILT_IN[name]
         with needs_extra(extra, f"The method '{name}'") if extra else nullcontext():
             found = resolve_name(f"passcast.methods.{home}")
@@ -59,6 +65,11 @@ def method_class(name: str) -> type[Method[Any]]:
     else:
         raise UserError(f"There is no method '{name}'. Choose from: {', '.join(method_names())}.")
     return cast(type[Method[Any]], found)
+
+
+@cache
+def _names_declared_twice() -> set[str]:
+    return entry_points(group=PLUGIN_GROUP).names & BUILT_IN.keys()
 
 
 def make_method(name: str, target: Target, settings: Mapping[str, Any]) -> Method[Any]:
