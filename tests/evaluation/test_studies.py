@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from classroom import TESTS, classroom, course_of
 
 from passcast import UserError, write_course
 from passcast.evaluation import Protocol, held_out_forecasts, paired_difference, score, trials
-from passcast.evaluation.studies import read_study, run_study
+from passcast.evaluation.studies import read_study, run_study, running
 from passcast.evaluation.studies.equal_terms import with_test_forecasts
 from passcast.methods.source_digest import source_digest
 
@@ -109,6 +110,68 @@ def test_the_source_digest_follows_the_files_beside_a_researchers_method(tmp_pat
     assert digest(kind) != before
 
 
+def test_the_source_digest_follows_the_whole_package_of_a_method(tmp_path, monkeypatch):
+    (tmp_path / "own_package/models").mkdir(parents=True)
+    (tmp_path / "own_package/models/own.py").write_text(
+        "from passcast.methods import Method as M\nclass Own(M): ..."
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    kind, digest = import_module("own_package.models.own").Own, source_digest.__wrapped__
+    before = digest(kind)
+    (tmp_path / "own_package/layers.py").write_text("WIDTH = 3")
+    assert digest(kind) != before
+
+
+def test_a_kept_fit_is_not_used_with_other_libraries_or_mistakes(tmp_path, monkeypatch):
+    def file_name(course):
+        protocol = Protocol(holdout=0.2)
+        return trials.Trial(protocol.make_folds(course)[0], "auto", protocol, {}).file_name()
+
+    names = [file_name(COURSE)]
+    for text in ("# one", "# two"):
+        (tmp_path / "mistakes.toml").write_text(text)
+        names.append(file_name(replace(COURSE, mistakes_file=tmp_path / "mistakes.toml")))
+    monkeypatch.setattr(trials, "library_versions", lambda: {"numpy": "99"})
+    assert len({*names, file_name(COURSE)}) == 4
+
+
+def test_equal_terms_are_tuned_on_the_forecasts_that_their_row_is_scored_by(study, monkeypatch):
+    def upside_down(forecasts, training):
+        return forecasts.with_columns(probability=1 - pl.col("probability"))
+
+    monkeypatch.setattr(running, "with_test_forecasts", upside_down)
+    method = 'name = "elo"\ncandidates = [{}, {decay = 0, rate = 10}]'
+    methods = run(study("equal_terms = true", method)).record["courses"]["class"]["methods"]
+    published, equal = ([s["rate"] for s in m["settings_by_fold"]] for m in methods.values())
+    assert [set(rates) for rates in zip(published, equal, strict=True)] == [{1, 10}, {1, 10}]
+
+
+def test_a_table_says_what_was_scored_and_who_repeats_a_forecast_for_tests(study):
+    few = '[[course]]\nname = "class"\nlabel = "few"\nstudents = 20\nfolds = 4\nfirst_folds = 1'
+    text = run(study(f"equal_terms = true\n{few}", 'name = "irt"', 'name = "elo"')).markdown()
+    # 5 students, each with 5 steps after their first, and 3 tests in each.
+    assert (
+        "the split is by student, on 1 of 4 folds. The course is cut to a sample of 20 students. "
+        "The scores are of 75 test results from 5 students. † gives each test"
+    ) in text
+    assert "in 2 folds. The scores are of 750 test results from 50 students." in text
+    assert "These cannot take those inputs: elo." in text
+    rows = text.split("**class**")[1].splitlines()[4:7]
+    assert [row.split(" | ")[0] for row in rows] == ["| irt", "| elo†", "| elo, equal terms"]
+
+
+def test_evaluate_says_who_repeats_a_forecast_for_tests(cli, tmp_path):
+    write_course(COURSE, tmp_path)
+    done = cli("evaluate", tmp_path, "--method", "elo", "--method", "irt", "--holdout", "0.2")
+    assert "the probability of its whole problem: elo." in done.out
+
+
+def test_a_label_stays_text_on_one_line(study):
+    results = run(study("", 'name = "random"\nlabel = "*a* <b>\\n[c](d) $e$"'))
+    assert r"| \*a\* \<b> [c]\(d) \$e\$ | 0." in results.markdown()
+    assert r"{}*a* $<$b$>$ [c](d) \$e\$ & 0." in results.latex()
+
+
 def test_several_courses_get_one_table_and_each_its_best_other_method(study):
     sample = '[[course]]\nname = "class"\nlabel = "few"\nstudents = 20\nholdout = 0.5'
     methods = 'name = "majority"', 'name = "random"', 'name = "irt"\ncourses = ["class"]'
@@ -117,7 +180,7 @@ def test_several_courses_get_one_table_and_each_its_best_other_method(study):
     lines = results.markdown().splitlines()
     assert lines[2] == "| Method | few | class |"
     assert lines[6] == f"| irt |  | {irt:.3f} |"
-    assert [line.split(" | ")[:2] for line in lines[12:14]] == [
+    assert [line.split(" | ")[:2] for line in lines[14:16]] == [
         ["| few", "random"],
         ["| class", "irt"],
     ]
@@ -145,7 +208,7 @@ def test_the_command_writes_every_format_and_keeps_labels_as_text(study, cli, tm
     path = study('metrics = ["auc", "codebleu"]', *methods)
     done = cli("benchmark", path, "-o", tmp_path / "out")
     assert done.out == (tmp_path / "out/tables.md").read_text()
-    assert r"| R&D_1\|2 | 0." in done.out
+    assert r"| R\&D\_1\|2 | 0." in done.out
     assert r"R\&D\_1$|$2 & 0." in (tmp_path / "out/tables.tex").read_text()
     assert pl.read_csv(tmp_path / "out/scores.csv")["metric"].to_list() == [
         "auc",
@@ -162,7 +225,14 @@ def test_the_command_writes_every_format_and_keeps_labels_as_text(study, cli, tm
     [
         ("", 'name = "pfa"\ncandidates = [{}]', "elo has 2, pfa has 1"),
         ("", 'name = "elo"', "'elo' appears twice"),
-        ("", 'name = "pfa"\nsetings = {}', "method 2 setings"),
+        ("", 'name = "pfa"\nsetings = {}', "method 2 setings: there is no such key"),
+        ("", 'name = "pfa"\ncandidates = [{}, {penalty = 1}]', "Candidates 1 and 2 of 'pfa'"),
+        ("", 'name = "pfa"\nlabel = "elo, equal terms"', "is kept for the row"),
+        ("", 'name = "pfa"\ncourses = []', "method 2 courses"),
+        ('metrics = ["codebleu"]', 'name = "pfa"', "needs a method with the setting"),
+        ('[[course]]\nname = "x"\nfolds = 1', 'name = "pfa"', "course 1 folds"),
+        ('[[course]]\nname = "x"\nwithout_verdicts = ["erorr"]', 'name = "pfa"', "'timeout'"),
+        ('[[course]]\nname = "class"\nlabel = "two"\nstudents = 2', 'name = "pfa"', "^two: In the"),
         ("", 'name = "pfa"\nsettings = {width = 3}', "Bad settings for 'pfa'"),
         ("", 'name = "pfa"\ncourses = ["other"]', "unknown course 'other'"),
         ('metrics = ["AUC"]', 'name = "pfa"', "no metric 'AUC'"),
@@ -175,3 +245,15 @@ def test_a_mistake_in_the_study_is_named_before_any_fit(study, top, method, mess
     with pytest.raises(UserError, match=message):
         run(path)
     assert not (path.parent / "fits").exists()
+
+
+@pytest.mark.parametrize(
+    ("top", "candidates", "message"),
+    [
+        ("candidates = [{rate = 1}, {rate = 2}]", "", "no method tries the study's candidates"),
+        ("", "candidates = []", "two or more candidates"),
+    ],
+)
+def test_a_study_that_only_seems_to_tune_is_refused(study, top, candidates, message):
+    with pytest.raises(UserError, match=message):
+        read_study(study(top, f'name = "elo"\n{candidates}'))

@@ -64,6 +64,11 @@ def _as_text(scores: "pl.DataFrame") -> str:
     widths = [max(map(len, column)) for column in zip_longest(*table, fillvalue="")]
     lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
     notes = ["In brackets: 95% intervals, from resampling students."]
+    if repeating := [method["method"] for method in methods if method.get("repeats_for_tests")]:
+        notes.append(
+            f"These give each test the probability of its whole problem: {', '.join(repeating)}. "
+            "That counts against them, except in the rows that start with 'problem_'."
+        )
     if "stand_in_solutions" in scores:
         notes.append(
             "Where a problem has no solution, one passing program of a training student stood in. "
@@ -73,10 +78,11 @@ def _as_text(scores: "pl.DataFrame") -> str:
 
 
 def _figures(columns: Sequence[dict[str, Any]], indent: str = "") -> list[list[str]]:
+    not_figures = ("method", "group", "groups", "repeats_for_tests")
     names = [
         name
         for name in columns[0]
-        if name not in ("method", "group", "groups") and not name.endswith(("_low", "_high"))
+        if name not in not_figures and not name.endswith(("_low", "_high"))
     ]
     return [[indent + name, *(_cell(column, name) for column in columns)] for name in names]
 

@@ -10,7 +10,7 @@ from passcast.course import Course
 from passcast.errors import UserError
 from passcast.evaluation.code import score_code
 from passcast.evaluation.falling_behind import evaluate_warning
-from passcast.evaluation.metrics import paired_difference, score, score_groups
+from passcast.evaluation.metrics import paired_difference, repeats_for_tests, score, score_groups
 from passcast.evaluation.splits import Protocol
 from passcast.evaluation.trials import held_out_forecasts
 from passcast.methods import make_method, method_class
@@ -62,6 +62,7 @@ def evaluate(
             **score(forecasts),
             **dict(zip(("auc_gain", "auc_gain_low", "auc_gain_high"), gain, strict=True)),
             **times.row(0, named=True),
+            "repeats_for_tests": repeats_for_tests(forecasts),
         }
         if stand_ins:
             row["stand_in_solutions"] = stand_ins

@@ -31,12 +31,12 @@ class _Concordance:
     """The share of pass-fail pairs within a group that are ranked rightly; a tie counts half."""
 
     def __init__(self, rows: pl.DataFrame, groups: list[str]) -> None:
+        # A tie is the rows of one group with one probability. Ties are numbered in that order.
         group = rows.select(pl.struct(pl.lit(0), *groups).rank("dense")).to_series().to_numpy() - 1
         rank = rows["probability"].rank("dense").to_numpy().astype(np.int64)
-        ties, self.tie = np.unique(
-            group.astype(np.int64) * (len(rank) + 1) + rank, return_inverse=True
-        )
-        self.group = ties // (len(rank) + 1)
+        ranks = len(rank) + 1
+        ties, self.tie = np.unique(group.astype(np.int64) * ranks + rank, return_inverse=True)
+        self.group = ties // ranks
         self.passed = rows["passed"].to_numpy()
 
     def __call__(self, weights: Floats) -> float:
@@ -105,7 +105,7 @@ def score(forecasts: pl.DataFrame, resamples: int = RESAMPLES) -> dict[str, Any]
     samples = metric_samples(forecasts, METRICS + PROBLEM_METRICS, resamples)
     scores: dict[str, Any] = {
         "students": forecasts["student"].n_unique(),
-        "rows": _finest(forecasts).height,
+        "rows": finest_rows(forecasts).height,
     }
     for name, values in samples.items():
         scores[name], scores[f"{name}_low"], scores[f"{name}_high"] = estimate(values)
@@ -137,7 +137,7 @@ def score_groups(forecasts: pl.DataFrame, students: pl.DataFrame) -> list[dict[s
 
 def calibration_bins(forecasts: pl.DataFrame) -> pl.DataFrame:
     """The mean forecast, the observed pass rate and the rows in each bin of calibration error."""
-    rows = _finest(forecasts)
+    rows = finest_rows(forecasts)
     return (
         rows.with_columns(bin=_equal_count_bins(rows["probability"].to_numpy()))
         .group_by("bin")
@@ -147,7 +147,14 @@ def calibration_bins(forecasts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _finest(forecasts: pl.DataFrame) -> pl.DataFrame:
+def repeats_for_tests(forecasts: pl.DataFrame) -> bool:
+    """Whether there are tests, and each has the probability of its step as a whole."""
+    is_alike = pl.col("probability").n_unique().over("student", "step") == 1
+    return bool(forecasts.select(pl.col("test").is_not_null().any() & is_alike.all()).item())
+
+
+def finest_rows(forecasts: pl.DataFrame) -> pl.DataFrame:
+    """The rows of the plain metrics: those of tests, or else those of whole problems."""
     per_test = forecasts.filter(pl.col("test").is_not_null())
     return per_test if per_test.height else forecasts
 
@@ -163,7 +170,7 @@ def metric_samples(
 ) -> dict[str, Floats]:
     """Each metric on the rows as they are, and then on each resample."""
     students = forecasts["student"].unique().sort()
-    finest = _Rows(_finest(forecasts), students)
+    finest = _Rows(finest_rows(forecasts), students)
     whole_rows = forecasts.filter(pl.col("test").is_null())
     whole = _Rows(whole_rows, students) if 0 < whole_rows.height < forecasts.height else finest
     asked = {
@@ -192,15 +199,16 @@ def mean_over_students(rows: pl.DataFrame, value: pl.Expr) -> Estimate:
 
 
 def student_counts(students: int, resamples: int) -> Iterator[Floats]:
+    """How often each student counts: once, and then as in each resample."""
     yield np.ones(students)
     random = np.random.default_rng(0)
     for _ in range(resamples if students > 1 else 0):
-        yield np.bincount(random.integers(students, size=students), minlength=students).astype(
-            float
-        )
+        drawn = random.integers(students, size=students)
+        yield np.bincount(drawn, minlength=students).astype(float)
 
 
 def estimate(samples: Floats) -> Estimate:
+    """From a figure and then its resamples, as `metric_samples` gives them."""
     if np.isnan(samples[0]):
         return Estimate(None, None, None)
     resampled = samples[1:][~np.isnan(samples[1:])]

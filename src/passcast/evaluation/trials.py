@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from passcast.course import Course, write_table
+from passcast.evaluation.environment import library_versions
 from passcast.evaluation.splits import Fold, Protocol
 from passcast.methods import Model, fit, load_model, make_method
 from passcast.methods.source_digest import source_digest
@@ -37,14 +38,17 @@ class Trial:
     """Where a costly model waits, in case the run is stopped during its forecasts."""
 
     def file_name(self) -> str:
-        """In a cache. It changes with the data, the protocol, the settings and the source."""
+        """In a cache. It changes with the data, the protocol, the settings and the software."""
         method = make_method(self.method, self.protocol.target, self.settings)
+        mistakes = self.fold.train.mistakes_file  # which simulated attempts draw on
         key = [
             self.fold.train.fingerprint,
             self.fold.history.fingerprint,
+            mistakes and hashlib.sha256(mistakes.read_bytes()).hexdigest(),
             asdict(self.protocol),
             method.config.model_dump(mode="json"),
             source_digest(type(method)),
+            library_versions(),
         ]
         return f"{self.method}-{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]}.parquet"
 

@@ -3,6 +3,7 @@
 import polars as pl
 
 from passcast.course import Course
+from passcast.evaluation.metrics import repeats_for_tests
 from passcast.methods import method_class
 from passcast.methods.item_tables import IS_TEST, ITEM, overall_rates, with_item_columns
 
@@ -24,8 +25,7 @@ def with_test_forecasts(forecasts: pl.DataFrame, training: Course) -> pl.DataFra
     test's rate among the failing submissions of the training course. Forecasts that already
     differ between tests are returned as they are.
     """
-    repeated = forecasts.select((pl.col("probability").n_unique().over(STEP) == 1).all()).item()
-    if not repeated or forecasts["test"].is_null().all():
+    if not repeats_for_tests(forecasts):
         return forecasts
     failing = training.outcomes("first").filter(IS_TEST & ~pl.col("passed").all().over(STEP))
     overall = 1 - overall_rates(failing)[1]

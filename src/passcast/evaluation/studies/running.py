@@ -1,6 +1,7 @@
 """Tuning, fitting and scoring every method of a study on every course."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,17 @@ import polars as pl
 from passcast.course import Course, read_course
 from passcast.errors import UserError
 from passcast.evaluation.code.scores import CODE_METRICS, code_samples
-from passcast.evaluation.metrics import Floats, estimate, metric_samples, score
+from passcast.evaluation.environment import environment
+from passcast.evaluation.metrics import (
+    Floats,
+    estimate,
+    finest_rows,
+    metric_samples,
+    repeats_for_tests,
+)
 from passcast.evaluation.splits import Fold, Protocol
 from passcast.evaluation.studies.equal_terms import equal_inputs, with_test_forecasts
-from passcast.evaluation.studies.outputs import Results, environment
+from passcast.evaluation.studies.outputs import Results
 from passcast.evaluation.studies.study import EQUAL_TERMS, Settings, Study, StudyCourse, StudyMethod
 from passcast.evaluation.trials import Trial, pooled, run_trials
 from passcast.methods import make_method, method_class
@@ -43,25 +51,44 @@ def run_study(
 ) -> Results:
     """`data` holds the course folders. Each finished fit is kept, so a stopped study resumes."""
     for method in study.method:  # a mistake should show before any long fit begins
-        for settings in study.candidates_of(method):
-            make_method(method.name, "first", settings)
+        _check_candidates(study, method)
     courses = [_read(Path(data), entry) for entry in study.course]
-    folds = [
-        entry.protocol.make_folds(course)[: entry.first_folds]
-        for entry, course in zip(study.course, courses, strict=True)
-    ]
+    folds = []
+    for entry, course in zip(study.course, courses, strict=True):
+        with _errors_about(entry.title):
+            folds.append(entry.protocol.make_folds(course)[: entry.first_folds])
     scores: list[dict[str, Any]] = []
     records = {}
     for entry, course, own_folds in zip(study.course, courses, folds, strict=True):
         runner = _Runner(study, entry.protocol, own_folds, cache or cache_folder("fits"), cluster)
-        rows = [row for method in study.methods_on(entry) for row in runner.rows(method)]
-        scores += [{"course": entry.title, **line} for line in _scores(study, course, rows)]
-        records[entry.title] = {
-            "fingerprint": course.fingerprint,
-            "methods": {row.title: _record(row, entry.protocol) for row in rows},
-        }
+        with _errors_about(entry.title):
+            rows = [row for method in study.methods_on(entry) for row in runner.rows(method)]
+            scores += [{"course": entry.title, **line} for line in _scores(study, course, rows)]
+        records[entry.title] = _course_record(course, rows, entry.protocol)
     record = {"environment": environment(), "study": study.model_dump(), "courses": records}
     return Results(pl.DataFrame(scores, infer_schema_length=None), study, record)
+
+
+@contextmanager
+def _errors_about(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{subject}: {error}") from error
+
+
+def _check_candidates(study: Study, method: StudyMethod) -> None:
+    """Refuse bad settings, and a repeat, which would leave the method a smaller budget."""
+    configs = [
+        make_method(method.name, "first", settings).config.model_dump()
+        for settings in study.candidates_of(method)
+    ]
+    for number, config in enumerate(configs, 1):
+        if (earlier := configs.index(config) + 1) < number:
+            raise UserError(
+                f"Candidates {earlier} and {number} of '{method.title}' come to the same settings, "
+                "so it would try fewer than it seems to. The study's own candidates count first."
+            )
 
 
 def _read(data: Path, entry: StudyCourse) -> Course:
@@ -95,27 +122,29 @@ class _Runner:
         yield published
         if self.study.equal_terms if method.equal_terms is None else method.equal_terms:
             inputs = equal_inputs(method.name)
-            chosen = self._tune(method, [settings | inputs for settings in candidates])
+            chosen = self._tune(method, [own | inputs for own in candidates], per_test=True)
             forecasts = self._fit(method, chosen, per_test=True)
             if not forecasts[0].equals(published.forecasts[0]):
                 yield _Row(method.title + EQUAL_TERMS, method.name, chosen, forecasts)
 
-    def _tune(self, method: StudyMethod, candidates: list[Settings]) -> list[Settings]:
+    def _tune(
+        self, method: StudyMethod, candidates: list[Settings], per_test: bool = False
+    ) -> list[Settings]:
         """For each fold, the candidate with the best AUC in a split of its training data alone."""
         if len(candidates) == 1:
             return candidates * len(self.folds)
         protocol = replace(self.protocol, holdout=TUNING_HOLDOUT)
+        with _errors_about(f"In the training data on which {method.title} is tuned"):
+            splits = [split for fold in self.folds for split in protocol.make_folds(fold.train)]
         trials = [
-            Trial(inner, method.name, protocol, settings)
-            for fold in self.folds
-            for inner in protocol.make_folds(fold.train)
+            Trial(split, method.name, protocol, settings)
+            for split in splits
             for settings in candidates
         ]
-        tables = run_trials(trials, f"Tuning {method.title}", self.cache, self.cluster)
-        aucs = np.reshape(
-            [score(t, resamples=0)["auc"] or 0 for t in tables], (-1, len(candidates))
-        )
-        return [candidates[best] for best in aucs.argmax(axis=1)]
+        tables = self._run(trials, f"Tuning {method.title}", per_test)
+        aucs = [metric_samples(table, ("auc",), resamples=0)["auc"][0] for table in tables]
+        by_fold = np.nan_to_num(aucs).reshape(len(splits), len(candidates))
+        return [candidates[best] for best in by_fold.argmax(axis=1)]
 
     def _fit(
         self, method: StudyMethod, chosen: list[Settings], per_test: bool = False
@@ -126,12 +155,18 @@ class _Runner:
                 Trial(fold, method.name, self.protocol, settings | {"seed": seed})
                 for fold, settings in zip(self.folds, chosen, strict=True)
             ]
-            tables = run_trials(trials, f"{method.title}, seed {seed}", self.cache, self.cluster)
-            if per_test:
-                tables = list(map(with_test_forecasts, tables, (f.train for f in self.folds)))
-            by_seed.append(pooled(tables))
-        log.info("Fitted %s", method.title)
+            by_seed.append(pooled(self._run(trials, f"{method.title}, seed {seed}", per_test)))
+        log.info("Fitted %s", method.title + EQUAL_TERMS * per_test)
         return by_seed
+
+    def _run(self, trials: list[Trial], label: str, per_test: bool) -> list[pl.DataFrame]:
+        tables = run_trials(trials, label, self.cache, self.cluster)
+        if not per_test:
+            return tables
+        return [
+            with_test_forecasts(table, trial.fold.train)
+            for table, trial in zip(tables, trials, strict=True)
+        ]
 
 
 def _scores(study: Study, course: Course, rows: list[_Row]) -> Iterator[dict[str, Any]]:
@@ -145,11 +180,12 @@ def _scores(study: Study, course: Course, rows: list[_Row]) -> Iterator[dict[str
             mean = by_seed.mean(axis=0)
             gap = mean - reference[metric].mean(axis=0) if metric in reference else mean * np.nan
             value, difference = estimate(mean), estimate(gap)
+            has_deviation = study.seeds > 1 and value.value is not None
             yield {
                 "method": row.title,
                 "metric": metric,
                 **value._asdict(),
-                "seed_sd": by_seed[:, 0].std(ddof=1) if study.seeds > 1 and value.value else None,
+                "seed_sd": by_seed[:, 0].std(ddof=1) if has_deviation else None,
                 "difference": difference.value,
                 "difference_low": difference.low,
                 "difference_high": difference.high,
@@ -169,10 +205,24 @@ def _samples(study: Study, course: Course, row: _Row) -> dict[str, Floats]:
     return {name: np.array([samples[name] for samples in by_seed]) for name in by_seed[0]}
 
 
-def _record(row: _Row, protocol: Protocol) -> dict[str, Any]:
+def _course_record(course: Course, rows: list[_Row], protocol: Protocol) -> dict[str, Any]:
+    scored = finest_rows(rows[0].forecasts[0])
+    return {
+        "fingerprint": course.fingerprint,
+        "students": course.steps["student"].n_unique(),
+        "folds": len(rows[0].settings),
+        "scored_students": scored["student"].n_unique(),
+        "scored_rows": scored.height,
+        "per_test": scored["test"].count() > 0,
+        "methods": {row.title: _method_record(row, protocol) for row in rows},
+    }
+
+
+def _method_record(row: _Row, protocol: Protocol) -> dict[str, Any]:
     configs = [make_method(row.method, protocol.target, own).config for own in row.settings]
     return {
         "source": source_digest(method_class(row.method)),
+        "repeats_for_tests": repeats_for_tests(row.forecasts[0]),
         "settings_by_fold": [
             config.model_dump(mode="json", exclude={"seed"}) for config in configs
         ],
