@@ -16,7 +16,7 @@ import polars as pl
 from scipy.stats import rankdata
 
 from passcast import early_warning, read_course
-from passcast.warning.record import scored
+from passcast.warning.track_record import scored
 
 BANDS = [0.05, 0.1, 0.2, 0.4, 0.6, 0.8]
 RESAMPLES = 1000

@@ -18,7 +18,7 @@ from passcast.grading import grade_missing
 from passcast.insights import HintBook, recommend
 from passcast.insights.bugs import diff_of, grouped
 from passcast.insights.diagnoses import diagnose, first_programs
-from passcast.insights.work import tried
+from passcast.insights.past_work import tried
 from passcast.repairs import UNNAMED
 from passcast.report.bug_cards import CARDS_A_PROBLEM
 

@@ -179,7 +179,7 @@ def test_without_a_backtest_in_its_favour_the_table_is_not_personal(course):
 
 @needs_sandbox
 def test_each_student_is_likelier_than_the_class_to_repeat_their_mistake(course, monkeypatch):
-    monkeypatch.setattr("passcast.insights.bug_forecast.tables.beats_the_class", lambda _: True)
+    monkeypatch.setattr("passcast.insights.bug_forecast.pipeline.beats_the_class", lambda _: True)
     model = fixed_model({"past": 0.5, "tried": 0.8, "new": 0.6})
     table = passcast.likely_bugs(course, ["tried"], model=model)
     repeated = table.filter(made_before=1)

@@ -3,7 +3,7 @@
 import pytest
 
 from passcast.repairs import read_mistakes
-from passcast.repairs.cases import Case, cases_of, failing_cases
+from passcast.repairs.cases import InputCase, cases_of, failing_cases
 from passcast.repairs.program import ParsedProgram
 from passcast.repairs.signs import SIGNS, signs_in
 
@@ -106,8 +106,8 @@ def test_lists_are_read_in_each_language():
 
 def test_a_case_is_named_only_where_the_failures_crowd_into_it():
     tried = set("abcdefghijklmnopqrst")
-    low, high = Case(frozenset("abcde"), "low"), Case(frozenset("pqrst"), "high")
+    low, high = InputCase(frozenset("abcde"), "low"), InputCase(frozenset("pqrst"), "high")
     assert failing_cases([low, high], set("abc"), tried) == []  # by chance once in 114
     assert failing_cases([low, high], set("abcd"), tried) == [low]  # once in 969
     assert failing_cases([low, high], set("abcdhijk"), tried) == []
-    assert failing_cases([low, Case(frozenset("t"), "last")], {"t"}, tried)[0].key == "last"
+    assert failing_cases([low, InputCase(frozenset("t"), "last")], {"t"}, tried)[0].key == "last"

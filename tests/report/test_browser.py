@@ -10,7 +10,7 @@ from classroom import classroom
 
 from passcast import fit
 from passcast.report import report
-from passcast.report.likely_bugs import BugBacktest, LikelyBug, LikelyBugs
+from passcast.report.expected_bugs import BugBacktest, LikelyBug, LikelyBugs
 from passcast.report.sharing import for_sharing
 
 pytestmark = pytest.mark.xdist_group("report")

@@ -3,11 +3,11 @@ from random import Random
 import numpy as np
 import pytest
 
-from passcast.suggestions.cover import best_cover
 from passcast.suggestions.domain import Domain
 from passcast.suggestions.grammar import Grammar
 from passcast.suggestions.limits import StatedLimits
 from passcast.suggestions.python_tests import calls_with_values
+from passcast.suggestions.set_cover import best_cover
 from passcast.suggestions.trees import read_code, read_lines
 from passcast.suggestions.variation import Constants, Variation, constants_in
 

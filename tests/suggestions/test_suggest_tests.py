@@ -7,8 +7,8 @@ from passcast import UserError, make_course, read_course, suggest_tests, write_c
 from passcast.course.files import pack_files
 from passcast.grading import Tester, list_tests, run_programs, sandbox_problem
 from passcast.suggestions import TestStore, find_tests, ready_to_paste
-from passcast.suggestions.functions import CallTest, for_junit
 from passcast.suggestions.panel import Panel, Panelist
+from passcast.suggestions.unit_tests import CallTest, for_junit
 
 pytestmark = pytest.mark.skipif(bool(sandbox_problem()), reason="there is no sandbox")
 

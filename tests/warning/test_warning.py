@@ -13,7 +13,7 @@ from scipy.stats import betabinom
 from passcast import early_warning, make_course, make_feedback, make_report, write_course
 from passcast.insights.practice import practice_problems
 from passcast.warning.forecast import _fewer_than
-from passcast.warning.record import ranked, scored
+from passcast.warning.track_record import ranked, scored
 
 TROUBLES = {
     "gone": "++++ .... ....",

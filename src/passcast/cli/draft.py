@@ -30,7 +30,7 @@ def check_draft(
 ) -> None:
     """Check a new problem: its pass rate, its likely mistakes and the tests that it lacks."""
     from passcast.drafts.page import PAGE
-    from passcast.suggestions.forms import TestStore, write_texts
+    from passcast.suggestions.pasting import TestStore, write_texts
 
     PAGE.check_replaceable(output)
     check = passcast.check_draft(

@@ -37,7 +37,7 @@ class Planner:
         )
 
     def practice(self, tried: list[Row], mistakes: list[FailedAttempt]) -> Practice:
-        """From the student's rows of `insights.work.tried`, and their latest mistakes."""
+        """From the student's rows of `insights.past_work.tried`, and their latest mistakes."""
         concepts = self._weakest(tried, mistakes)
         solved = {row["problem"] for row in tried if row["solved"]}
 

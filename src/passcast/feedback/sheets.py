@@ -7,8 +7,8 @@ import polars as pl
 
 from passcast.feedback.mistakes import FailedAttempt, Row, habits, mistakes
 from passcast.feedback.practice import Planner, Practice
+from passcast.insights.past_work import tried
 from passcast.insights.practice import practice_problems
-from passcast.insights.work import tried
 from passcast.situation import Situation
 
 MOST_ASSIGNMENTS = 12

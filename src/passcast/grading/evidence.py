@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from passcast.course import Course
 from passcast.grading.suite import Program
-from passcast.grading.suite_lookup import with_languages
+from passcast.grading.suite_lookup import programs_to_run
 from passcast.terms import Verdict
 
 
@@ -29,11 +29,11 @@ class Evidence:
 
 def evidence_in(course: Course) -> defaultdict[tuple[str, str], Evidence]:
     found: defaultdict[tuple[str, str], Evidence] = defaultdict(Evidence)
-    solutions = with_languages(course, course.problems.select("problem", code="solution"))
+    solutions = programs_to_run(course, course.problems.select("problem", code="solution"))
     for _, problem, language, *cells in solutions.rows():
         found[problem, language].correct.append(Program(*cells))
     outcomes = _outcomes_by_row(course)
-    for row, problem, language, *cells in with_languages(course, course.submissions).rows():
+    for row, problem, language, *cells in programs_to_run(course, course.submissions).rows():
         evidence, program, outcome = found[problem, language], Program(*cells), outcomes.get(row)
         if not outcome:
             evidence.unrecorded.append(program)

@@ -13,7 +13,7 @@ from passcast.grading.languages import LANGUAGES
 from passcast.grading.notes import notes_on
 from passcast.grading.programs import outcomes_of
 from passcast.grading.record import as_recorded, with_results
-from passcast.grading.suite_lookup import with_languages, with_suites
+from passcast.grading.suite_lookup import programs_to_run, with_suites
 from passcast.terms import named
 
 
@@ -39,7 +39,7 @@ def fresh_results(
 
     A problem that this machine cannot grade is named in the notes, and does not stop the rest.
     """
-    programs = with_languages(course, submissions)
+    programs = programs_to_run(course, submissions)
     with suppress(UserError):
         return _results(course, programs, cluster)
     found, notes, stopped = [_results(course, programs.clear(), None)[0]], [], defaultdict(list)

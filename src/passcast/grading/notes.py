@@ -3,7 +3,7 @@
 from passcast.grading.comparison import Comparison
 from passcast.grading.programs import Outcomes
 from passcast.grading.suite import Suite
-from passcast.grading.tables import TableSuite
+from passcast.grading.table_suite import TableSuite
 from passcast.terms import counted, named
 
 

@@ -26,17 +26,17 @@ def suites_of(course: Course, problem: str, language: str) -> list[Suite]:
 
 def runnable(course: Course, programs: pl.DataFrame) -> pl.DataFrame:
     """program, problem, language, code and data_files of those that have code and a suite."""
-    return with_suites(course, with_languages(course, programs))
+    return with_suites(course, programs_to_run(course, programs))
 
 
 def with_suites(course: Course, with_code: pl.DataFrame) -> pl.DataFrame:
-    """The rows of `with_languages` that some suite can test."""
+    """The rows of `programs_to_run` that some suite can test."""
     pairs = with_code.select(_KEY).unique(maintain_order=True)
     tested = pl.Series([bool(suites_of(course, *pair)) for pair in pairs.rows()], dtype=pl.Boolean)
     return with_code.join(pairs.filter(tested), on=_KEY, how="semi", maintain_order="left")
 
 
-def with_languages(course: Course, programs: pl.DataFrame) -> pl.DataFrame:
+def programs_to_run(course: Course, programs: pl.DataFrame) -> pl.DataFrame:
     """The programs that have code, each in its own language or else its problem's."""
     absent = {name: None for name in ("language", "data_files") if name not in programs.columns}
     programs = programs.with_columns(**absent).select(

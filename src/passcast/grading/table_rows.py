@@ -14,7 +14,7 @@ from passcast.grading.judge import Expectation
 from passcast.grading.languages.interface import Task
 from passcast.grading.sandbox.environment import Environment
 from passcast.grading.sandbox.processes import FILES_BYTES, MEMORY_BYTES
-from passcast.grading.tables import Row, TableSuite, case_of
+from passcast.grading.table_suite import Row, TableSuite, case_of
 
 LEAST_MEMORY_MB = 64
 INPUT_BYTES = FILES_BYTES * 3 // 4

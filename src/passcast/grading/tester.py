@@ -15,7 +15,7 @@ from passcast.grading.judge import Expectation, judge
 from passcast.grading.languages import LANGUAGES
 from passcast.grading.languages.interface import Case, Execution
 from passcast.grading.suite import Program, Result, Suite
-from passcast.grading.tables import TableSuite
+from passcast.grading.table_suite import TableSuite
 from passcast.syntax import language_named
 
 Owners = Sequence[int | None] | None

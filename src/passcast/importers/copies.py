@@ -146,7 +146,7 @@ def has_own_ids(rows: pl.DataFrame) -> bool:
     return not ids.has_nulls() and ids.n_unique() == ids.len()
 
 
-def counted(marks: pl.Series) -> pl.Series:
+def made_distinct(marks: pl.Series) -> pl.Series:
     """The marks made distinct, so that look-alikes within one source pair off in order."""
     repeats = (~marks.is_first_distinct()).arg_true()
     if repeats.is_empty():
@@ -170,8 +170,8 @@ def pair(rows: pl.DataFrame, others: pl.DataFrame, markers: Sequence[Marker]) ->
         mine, theirs = marks.head(left.height), marks.tail(right.height)
         if mine.equals(theirs):  # as when nothing has changed
             return found.scatter(left["place"], right["place"])
-        pairs = left.select("place", mark=counted(mine)).join(
-            right.select(other="place", mark=counted(theirs)), on="mark"
+        pairs = left.select("place", mark=made_distinct(mine)).join(
+            right.select(other="place", mark=made_distinct(theirs)), on="mark"
         )
         found.scatter(pairs["place"], pairs["other"])
         left = left.filter(found.gather(left["place"]).is_null())

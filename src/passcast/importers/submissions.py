@@ -183,7 +183,7 @@ def _once_each(rows: pl.DataFrame, sizes: Sequence[int]) -> pl.DataFrame:
         return rows
     marks, parts = copies.by_moment("time")(rows), []
     for size in sizes:
-        parts.append(copies.counted(marks.head(size)))
+        parts.append(copies.made_distinct(marks.head(size)))
         marks = marks.slice(size)
     marks = pl.concat(parts)
     is_first = marks.is_first_distinct()

@@ -7,8 +7,8 @@ import polars as pl
 from passcast.course import Course
 from passcast.course.ids import known
 from passcast.errors import UserError
+from passcast.insights.past_work import tried
 from passcast.insights.syllabus import Syllabus, prerequisites
-from passcast.insights.work import tried
 from passcast.methods import Model, Probabilities
 from passcast.methods.queries import every_pair
 from passcast.progress import track

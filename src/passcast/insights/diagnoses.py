@@ -10,10 +10,10 @@ from passcast.course import Course
 from passcast.course.schema import TEST_VALUES
 from passcast.errors import UserError
 from passcast.grading import sandbox_problem
+from passcast.insights.past_work import with_failures
 from passcast.insights.symptoms import with_symptoms
-from passcast.insights.work import with_failures
 from passcast.progress import log
-from passcast.repairs.tables import SCHEMA
+from passcast.repairs.pipeline import SCHEMA
 from passcast.syntax import with_languages
 
 MOST_WORK = 1600

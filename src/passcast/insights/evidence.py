@@ -46,11 +46,11 @@ def failures_of(course: Course, attempts: pl.DataFrame, results: pl.DataFrame) -
         .join(failures, on="submission", how="semi")
         .join(failures.filter(HAS_VALUE), on="submission", how="anti")
     )
-    values = fresh_results(course, bare)
+    values = rerun_results(course, bare)
     return _with_own_errors(failures.update(values, on=["submission", "test", "verdict"]))
 
 
-def fresh_results(course: Course, attempts: pl.DataFrame) -> pl.DataFrame:
+def rerun_results(course: Course, attempts: pl.DataFrame) -> pl.DataFrame:
     """The results of running those of the attempts that can be run here."""
     chosen = attempts.filter(pl.col("problem").is_in(runnable_problems(course)))
     run = _run(course, chosen.select(*PROGRAM))

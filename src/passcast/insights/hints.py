@@ -20,7 +20,7 @@ from passcast.grading import grade_missing
 from passcast.grading.grades import with_ids
 from passcast.insights.bugs import UNWRITTEN, diff_of, simplest_first
 from passcast.insights.diagnoses import repairs_of
-from passcast.insights.evidence import failures_of, fresh_results
+from passcast.insights.evidence import failures_of, rerun_results
 from passcast.insights.symptoms import advice_on
 from passcast.syntax.names import Names
 
@@ -85,7 +85,7 @@ class HintBook:
         programs = attempts.with_columns(code=pl.when(needs_repair).then("code"))
         found = repairs_of(self.course, programs).iter_rows(named=True)
         if results is None:
-            results = fresh_results(self.course, attempts)
+            results = rerun_results(self.course, attempts)
         failures = failures_of(self.course, attempts, results)
         hints = []
         for attempt, repair in zip(attempts.iter_rows(named=True), found, strict=True):

@@ -11,7 +11,7 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.course.ids import known
-from passcast.insights.work import tried
+from passcast.insights.past_work import tried
 from passcast.terms import counted
 
 MOST_REASONS = 3

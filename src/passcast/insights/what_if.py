@@ -8,7 +8,7 @@ from passcast.course import Course
 from passcast.course.ids import known
 from passcast.errors import UserError
 from passcast.grading import run_programs
-from passcast.insights.work import programs
+from passcast.insights.past_work import programs
 
 
 def try_test(

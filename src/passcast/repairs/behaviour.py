@@ -9,7 +9,7 @@ from functools import cached_property
 from rapidfuzz.distance import Indel
 
 from passcast.grading import Result
-from passcast.repairs.cases import Case, cases_of, failing_cases
+from passcast.repairs.cases import InputCase, cases_of, failing_cases
 from passcast.repairs.findings import Finding
 from passcast.repairs.inputs import literals
 from passcast.repairs.judge import PROBE, Judge
@@ -39,7 +39,7 @@ class Behaviour:
         self.judge, self.mistakes, self.accepted = judge, mistakes, accepted
 
     @cached_property
-    def cases(self) -> list[Case]:
+    def cases(self) -> list[InputCase]:
         judge = self.judge
         return cases_of(judge.inputs, judge.is_code, judge.entry, self.accepted)
 
@@ -127,7 +127,7 @@ class Behaviour:
         return {test for test, function in called.items() if function in failing} | failed
 
     @cached_property
-    def _empty(self) -> list[Case]:
+    def _empty(self) -> list[InputCase]:
         return [case for case in self.cases if case.is_empty]
 
     def _with_test(self, finding: Finding, failures: Sequence[Result]) -> Finding:
@@ -135,7 +135,7 @@ class Behaviour:
         simplest = min(tests, key=lambda test: len(self.judge.inputs.get(test, "")), default=None)
         return replace(finding, test=simplest)
 
-    def _of_case(self, case: Case, failures: Sequence[Result]) -> Finding:
+    def _of_case(self, case: InputCase, failures: Sequence[Result]) -> Finding:
         if case.key:
             return Finding.of(self.mistakes[case.key], [])
         *others, last = case.conditions

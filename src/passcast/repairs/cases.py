@@ -29,7 +29,7 @@ MOST_STRINGS = 3
 MOST_FLAGS = 3
 
 
-class Case(NamedTuple):
+class InputCase(NamedTuple):
     members: frozenset[str]
     """The tests and probes whose input is of this kind."""
     key: str | None = None
@@ -44,7 +44,7 @@ class Case(NamedTuple):
 
 def cases_of(
     given: Mapping[str, str], is_code: bool, entry: str | None, accepted: Sequence[ParsedProgram]
-) -> list[Case]:
+) -> list[InputCase]:
     """The cases among the inputs that are `given` by test, the general ones first.
 
     Accepted programs supply the parameters' names, and the values that matter in the problem.
@@ -64,10 +64,10 @@ def cases_of(
             named = dict(zip(names[function], values, strict=True))
             for conditions in _conditions(named, constants):
                 special[conditions].add(test)
-    cases = [Case(frozenset(tests), key) for key, tests in general.items()]
+    cases = [InputCase(frozenset(tests), key) for key, tests in general.items()]
     cases.sort(key=lambda case: not case.is_empty)
     cases += [
-        Case(frozenset(special[conditions]), None, conditions)
+        InputCase(frozenset(special[conditions]), None, conditions)
         for conditions in sorted(special, key=len)
         if len(special[conditions]) <= WIDEST_CASE * len(given)
     ]
@@ -75,9 +75,9 @@ def cases_of(
     return [case for case in cases if distinct[case.members] is case]
 
 
-def failing_cases(cases: Sequence[Case], failed: set[str], tried: set[str]) -> list[Case]:
+def failing_cases(cases: Sequence[InputCase], failed: set[str], tried: set[str]) -> list[InputCase]:
     """The few cases that hold the failures, and far more of them than chance would; or none."""
-    found: list[Case] = []
+    found: list[InputCase] = []
     left = set(failed)
     while left and len(found) < MOST_CASES:
         fitting = [case for case in cases if _fits(case.members & tried, left, tried)]
@@ -96,7 +96,7 @@ def _fits(members: frozenset[str], failed: set[str], tried: set[str]) -> bool:
     return members == failed or _chance(members, failed, tried) <= MOST_CHANCE
 
 
-def _doubt(case: Case, failed: set[str], tried: set[str]) -> float:
+def _doubt(case: InputCase, failed: set[str], tried: set[str]) -> float:
     return _chance(case.members & tried, failed, tried) * CHANCE_PER_CONDITION ** len(
         case.conditions
     )

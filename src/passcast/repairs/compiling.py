@@ -4,16 +4,16 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from passcast.repairs.compile_fixes import PLACEHOLDER, Mender
 from passcast.repairs.diagnostics import Diagnostic, diagnostics
 from passcast.repairs.findings import Finding
 from passcast.repairs.judge import Outcome
 from passcast.repairs.lines import added_lines, bug_of, line_map, on_original
-from passcast.repairs.mends import PLACEHOLDER, Mender
 from passcast.repairs.mistakes import Mistakes
 from passcast.repairs.program import ParsedProgram
 from passcast.repairs.results import Bug
 from passcast.repairs.side_by_side import CandidateBatch, Resumable
-from passcast.repairs.slips import without_stray_semicolons
+from passcast.repairs.typos import without_stray_semicolons
 
 MENDS_PER_ERROR = 5
 """How many candidates are tried for one error."""

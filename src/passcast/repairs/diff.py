@@ -13,7 +13,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel
 
 from passcast.repairs.edits import Edit, Splice, copy_token, make_edit, move
-from passcast.repairs.meanings import Meanings
+from passcast.repairs.equivalence import Meanings
 from passcast.repairs.program import (
     BLANK_LINE,
     DEFINITIONS,

@@ -26,7 +26,7 @@ def has_negative(text: str, is_code: bool) -> bool:
     return any(word[0] == "-" and is_number(word) for word in literals(text, is_code))
 
 
-def in_order(text: str, is_code: bool) -> str | None:
+def with_sorted_values(text: str, is_code: bool) -> str | None:
     """The input with its values sorted, if they are all numbers."""
     pieces = _pieces(text, is_code)
     if not all(map(is_number, pieces[1::2])):

@@ -111,7 +111,7 @@ class Judge:
     ) -> tuple[dict[str, str], dict[str, str]]:
         """Varied inputs with their answers; and, where order does not matter, sorted inputs."""
         varied = inputs.varied_inputs(given, self.is_code, 2 * self._wanted)
-        ordered = [inputs.in_order(text, self.is_code) or "" for text in given]
+        ordered = [inputs.with_sorted_values(text, self.is_code) or "" for text in given]
         if not all(ordered) or max(len(inputs.literals(t, self.is_code)) for t in given) < 3:
             ordered = []
         asked = list(dict.fromkeys([*varied, *(given if ordered else ()), *ordered]))

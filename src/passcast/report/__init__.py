@@ -7,7 +7,7 @@ forecast  `models` provides the models, and `forecasts` asks them about the clas
           `passcast.warning` forecasts who will fall behind.
 check     `backtest` repeats the forecast where the outcome is known, `scores` measures how it
           did, and `advice` says in plain words what to rely on.
-explain   `students`, `mastery`, `bug_cards`, `likely_bugs`, `simulated_mistakes`, `new_tests`,
+explain   `students`, `mastery`, `bug_cards`, `expected_bugs`, `simulated_mistakes`, `new_tests`,
           `problems` and `notes` gather what the page shows beside the forecasts.
 render    `contents` holds all of that as data, and `sharing` can strip it of what is private.
           `page` writes it out, with the help of `payload`, `markup` and `graph_layout`.

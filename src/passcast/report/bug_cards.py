@@ -7,7 +7,7 @@ import polars as pl
 from passcast.insights import BugGroup, bug_chances, exposures
 from passcast.insights.bugs import grouped, own_mistakes, recurring_mistakes
 from passcast.insights.diagnoses import affordable, diagnose
-from passcast.report.likely_bugs import LikelyBugs, likely_bugs
+from passcast.report.expected_bugs import LikelyBugs, expected_bugs
 from passcast.report.problems import with_test_values
 from passcast.situation import Situation
 
@@ -69,4 +69,6 @@ def find_bugs(situation: Situation, problems: list[str], forecasts: pl.DataFrame
     recurring = recurring_mistakes(own).with_columns(size=pl.col("students").list.len())
     recurring = recurring.filter(pl.col("size") > 1).head(MOST_RECURRING)
     passed_over = len(problems) - len(chosen)
-    return Bugs(cards, recurring, own_mistakes(own), passed_over, likely_bugs(situation, diagnoses))
+    return Bugs(
+        cards, recurring, own_mistakes(own), passed_over, expected_bugs(situation, diagnoses)
+    )

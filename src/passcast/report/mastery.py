@@ -12,8 +12,8 @@ import polars as pl
 from passcast import insights
 from passcast.course import Course
 from passcast.insights.concept_mastery import SCHEMA, panel, present
+from passcast.insights.past_work import tried
 from passcast.insights.syllabus import prerequisites
-from passcast.insights.work import tried
 from passcast.methods import Model
 from passcast.situation import Situation
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from passcast.methods.interface import PROGRAMS
 from passcast.report.contents import Contents
-from passcast.report.likely_bugs import LikelyBug
+from passcast.report.expected_bugs import LikelyBug
 from passcast.report.markup import DECIMALS, LONGEST_PROGRAM, LONGEST_VALUE, VERDICT_WORDS
 from passcast.report.mastery import ABILITY, WEAK, ClassMastery
 from passcast.report.models import IS_WHOLE

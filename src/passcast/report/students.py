@@ -4,7 +4,7 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.course.test_names import with_labels
-from passcast.insights.work import tried
+from passcast.insights.past_work import tried
 from passcast.report.models import IS_WHOLE
 from passcast.report.problems import titles
 from passcast.situation import Situation

@@ -4,15 +4,15 @@
   for one family of mistakes.
 - `frequencies` says how common each mistake is, by the prior and by a class's bugs or `fixes`.
 - `mutants` chooses the programs that are worth running, and `attempts` runs and weighs them.
-- `summary` sums them up for the forecasts, and `simulator` keeps those summaries.
+- `fragility` sums them up for the forecasts, and `simulator` keeps those summaries.
 - `stand_ins` finds a solution for a course that is being measured and has none.
 """
 
 from passcast.simulation.attempts import simulated_attempts
+from passcast.simulation.fragility import Fragility, fragility
 from passcast.simulation.frequencies import ClassMistakes
 from passcast.simulation.simulator import Simulator
 from passcast.simulation.stand_ins import with_stand_in_solutions
-from passcast.simulation.summary import Fragility, fragility
 
 __all__ = [
     "ClassMistakes",

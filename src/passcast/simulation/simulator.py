@@ -12,8 +12,8 @@ from passcast.grading import sandbox_problem
 from passcast.grading.cache import digest
 from passcast.progress import log, track
 from passcast.simulation.attempts import simulated_attempts
+from passcast.simulation.fragility import Fragility, fragility
 from passcast.simulation.frequencies import ClassMistakes
-from passcast.simulation.summary import Fragility, fragility
 from passcast.workers import cores, spread
 
 MOST_KEPT = 20_000

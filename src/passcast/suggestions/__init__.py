@@ -5,15 +5,15 @@
 - `trees` reads inputs, `grammar` learns their form and `domain` what they may hold.
   `limits` reads what the statement promises of them.
 - `variation` makes new inputs, `pool` keeps them, and `panel` runs programs on them.
-- `search` finds the few inputs that catch most, with `catches` and `cover`, within an `effort`.
+- `search` finds the few inputs that catch most, with `catches` and `set_cover`, within an `effort`.
   Its result is in `findings`.
-- `tables` does this for a course, and `forms` and `functions` write the tests out, ready to paste.
+- `pipeline` does this for a course, and `pasting` and `unit_tests` write the tests out.
 """
 
 from passcast.suggestions.examples import with_example_tests
 from passcast.suggestions.findings import Dispute, Findings, Suggestion
-from passcast.suggestions.forms import Pasting, TestStore, ready_to_paste, write_for_pasting
-from passcast.suggestions.tables import find_tests, suggest_tests
+from passcast.suggestions.pasting import Pasting, TestStore, ready_to_paste, write_for_pasting
+from passcast.suggestions.pipeline import find_tests, suggest_tests
 
 __all__ = [
     "Dispute",

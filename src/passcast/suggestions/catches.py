@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from passcast.suggestions.cover import best_cover
 from passcast.suggestions.panel import Answer, Panelist, Replies
 from passcast.suggestions.pool import InputPool
 from passcast.suggestions.problem import ProblemBrief
+from passcast.suggestions.set_cover import best_cover
 
 AGREEMENT = 0.55
 """The share of the accepted programs, with the solution, that must give an input's answer."""

@@ -29,7 +29,7 @@ _COMPARISON = re.compile(
 """Its right side may begin the next one, as in `0 <= n <= 9`. A side with arithmetic is left."""
 
 
-class Limit(NamedTuple):
+class StatedLimit(NamedTuple):
     left: str
     sign: str
     right: str
@@ -43,13 +43,15 @@ class StatedLimits:
         """
         self._parameters = {name: list(_names(written)) for name, written in functions.items()}
         promises = _PROMISE.findall(_MARKUP.sub("", statement))
-        found = [Limit(*parts) for promise in promises for parts in _COMPARISON.findall(promise)]
+        found = [
+            StatedLimit(*parts) for promise in promises for parts in _COMPARISON.findall(promise)
+        ]
         self._limits = [it for it in found if all(self._keeps(tree, it) for tree in tested)]
 
     def allow(self, tree: Node) -> bool:
         return all(self._keeps(tree, limit) for limit in self._limits)
 
-    def _keeps(self, tree: Node, limit: Limit) -> bool:
+    def _keeps(self, tree: Node, limit: StatedLimit) -> bool:
         arguments = self._arguments(tree)
         left, right = (_amount(term, arguments) for term in (limit.left, limit.right))
         return left is None or right is None or _COMPARISONS[limit.sign](left, right)

@@ -19,13 +19,13 @@ import numpy as np
 
 from passcast.simulation import ClassMistakes
 from passcast.suggestions.catches import AGREEMENT, Admission, Catches
-from passcast.suggestions.cover import best_cover
 from passcast.suggestions.domain import EMPTY, LARGER, ZERO
 from passcast.suggestions.effort import Effort
 from passcast.suggestions.findings import CaughtProgram, Crash, Dispute, Findings, Suggestion
 from passcast.suggestions.panel import Panel, Panelist, Replies
 from passcast.suggestions.pool import InputPool
 from passcast.suggestions.problem import FEWEST_VOTERS, ProblemBrief
+from passcast.suggestions.set_cover import best_cover
 from passcast.suggestions.variation import constants_in
 
 MOST_DISSENT = 0.7

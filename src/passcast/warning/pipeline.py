@@ -13,8 +13,9 @@ from passcast.situation.optional_columns import exam_marks, unreadable
 from passcast.terms import counted
 from passcast.warning.activity import KEEPING_UP
 from passcast.warning.forecast import Cohort, RoundForecast, forecast
-from passcast.warning.kinds import Diagnosis
-from passcast.warning.record import (
+from passcast.warning.kinds_of_help import Diagnosis
+from passcast.warning.rounds import MONTH, RUN, Basis, rounds_of
+from passcast.warning.track_record import (
     RECORD,
     Ranking,
     better_ranking,
@@ -23,7 +24,6 @@ from passcast.warning.record import (
     ranked,
     scored,
 )
-from passcast.warning.rounds import MONTH, RUN, Basis, rounds_of
 from passcast.warning.trust import (
     Changes,
     ExamLink,
@@ -63,7 +63,7 @@ class EarlyWarning:
     order. The class solved a `share` of the problems, against an `expected_share`.
     """
     past_lists: dict[str, pl.DataFrame]
-    """By assignment, the lists behind the `record`; see `record.past_lists`."""
+    """By assignment, the lists behind the `record`; see `track_record.past_lists`."""
     outcome: dict[str, Any] | None
     """The same for this very list, when looking back."""
     judged: pl.DataFrame

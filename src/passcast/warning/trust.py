@@ -8,7 +8,7 @@ import polars as pl
 
 from passcast.situation import spoken_name
 from passcast.terms import counted
-from passcast.warning.record import FEWEST_CASES, Ranking, scored
+from passcast.warning.track_record import FEWEST_CASES, Ranking, scored
 
 Standing = Literal["unchecked", "poor", "useful"]
 

@@ -4,7 +4,7 @@
 - `likeness` says which other problems tell most about a problem.
 - `chances` turns those into the class's chance of each bug, and then into each student's.
 - `backtest` checks whether a student's own past improves on the class's ranking.
-- `tables` does all this for a course.
+- `pipeline` does all this for a course.
 """
 
 from passcast.insights.bug_forecast.backtest import TOP, backtest, beats_the_class
@@ -15,7 +15,7 @@ from passcast.insights.bug_forecast.chances import (
     simulated_bugs,
 )
 from passcast.insights.bug_forecast.failures import Failures
-from passcast.insights.bug_forecast.tables import likely_bugs
+from passcast.insights.bug_forecast.pipeline import likely_bugs
 
 __all__ = [
     "TOP",

@@ -7,7 +7,7 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from passcast.methods.programs.choices import Choice, Edit, braces, names, spacing
-from passcast.methods.programs.layout import indent, indent_of
+from passcast.methods.programs.layout import indent, indent_unit
 from passcast.syntax import Language, parse, splice, walk
 
 Habits = dict[str, dict[str, float]]
@@ -24,7 +24,7 @@ def habits_of(code: str, language: Language) -> Habits:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for choice in (*braces(root), *names(root), *spacing(root)):
         counts[choice.habit][choice.form] += 1
-    if unit := indent_of(code):
+    if unit := indent_unit(code):
         counts["indent"][unit] = 1
     return {
         habit: {form: count / forms.total() for form, count in forms.items()}

@@ -16,7 +16,7 @@ CASES = {"switch_block_statement_group", "case_statement"}
 RESUMING = {"{", "}", "else", "elif", "except", "catch", "finally", "while"}
 
 
-def indent_of(code: str) -> str | None:
+def indent_unit(code: str) -> str | None:
     """The white space of one level: that of the first indented line."""
     first = re.search(r"^[ \t]+(?=\S)", code, re.MULTILINE)
     return first and ("\t" if "\t" in first[0] else first[0][:8])

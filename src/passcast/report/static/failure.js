@@ -1,4 +1,4 @@
-// What a student's page expects of a first submission that fails. See likely_bugs.py.
+// What a student's page expects of a first submission that fails. See expected_bugs.py.
 
 /** The rates of a smaller backtest are too uncertain to show. */
 const FEWEST_FAILURES = 30;

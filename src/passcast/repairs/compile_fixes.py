@@ -12,7 +12,7 @@ from passcast.repairs.edits import Edit, Splice, copy_token, make_edit, new_toke
 from passcast.repairs.hoisting import hoisting
 from passcast.repairs.layout import Layout, indent_of
 from passcast.repairs.program import FUNCTIONS, START, Node, ParsedProgram, Token
-from passcast.repairs.slips import without_slip
+from passcast.repairs.typos import without_slip
 from passcast.syntax import rewrite_comments, splice
 
 ARRAY_SIZE = 1000

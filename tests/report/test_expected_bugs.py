@@ -6,7 +6,7 @@ from bug_histories import diagnosed, random_class
 from classroom import classroom
 
 from passcast.report import report
-from passcast.report.likely_bugs import likely_bugs
+from passcast.report.expected_bugs import expected_bugs
 from passcast.report.sharing import for_sharing
 from passcast.situation import situation_of
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.xdist_group("report")
 def likely(histories, problem):
     problems = pl.DataFrame({"problem": [f"p{number}" for number in range(7)]})
     course, diagnoses = diagnosed(histories, problems=problems)
-    return likely_bugs(situation_of(course, problems=[problem]), diagnoses)[problem]
+    return expected_bugs(situation_of(course, problems=[problem]), diagnoses)[problem]
 
 
 def test_the_ranking_is_personal_only_where_the_backtest_says_so():

@@ -14,7 +14,7 @@ from passcast.course.schema import COLUMNS, RARE
 from passcast.course.tables import read_table, separator_of, to_csv, with_names
 from passcast.storage import file_stems, output_folder
 from passcast.suggestions.examples import sources_of_tests
-from passcast.suggestions.functions import CallTest, for_junit, for_python
+from passcast.suggestions.unit_tests import CallTest, for_junit, for_python
 from passcast.syntax import with_languages
 
 FILLED = ("problem", "test", "input", "call", "expected", "prints")

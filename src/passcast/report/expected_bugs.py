@@ -58,7 +58,7 @@ class LikelyBugs:
     """By student. One who has never failed has the class's."""
 
 
-def likely_bugs(situation: Situation, diagnoses: pl.DataFrame) -> dict[str, LikelyBugs]:
+def expected_bugs(situation: Situation, diagnoses: pl.DataFrame) -> dict[str, LikelyBugs]:
     """For each of the report's problems that has any, from what was known before it."""
     before, problems = situation.before, situation.problems
     failures = Failures.of(before, diagnoses)
