@@ -11,6 +11,7 @@ from passcast.evaluation import score
 from passcast.logistic import sigmoid
 from passcast.methods.auto import features, timeline
 from passcast.methods.auto.config import FeatureGroup
+from passcast.methods.auto.discrimination import Discrimination
 from passcast.methods.auto.effects import fit_effects
 from passcast.methods.auto.perceptron import Perceptron
 from passcast.methods.auto.ridge import fit_ridge
@@ -166,6 +167,16 @@ def test_the_ridge_recovers_a_logistic_model():
     labels = random.random(20_000) < sigmoid(offset[:, 0] + features @ [1, -0.5] + 0.3)
     found = fit_ridge(features, offset[:, 0], labels * 1.0, np.ones(20_000), np.ones(2))
     np.testing.assert_allclose(found, [1, -0.5, 0.3], atol=0.05)
+
+
+def test_each_problem_gets_its_own_slope_around_its_own_takers():
+    # Problem 0: the able student passes. Problem 1: both fail. Nobody tries problem 2.
+    abilities, problem = np.array([[1.0], [3.0], [-1.0], [1.0]]), np.array([0, 0, 1, 1])
+    passed = np.array([0.0, 1.0, 0.0, 0.0])
+    fitted = Discrimination.fit(abilities, problem, np.zeros(4), passed, np.ones(4), 3, penalty=1.5)
+    # The gradient is 2 * 0.5 and the curvature 2 * 0.25 + 1.5, so problem 0's slope is 0.5.
+    corrections = fitted.correction(np.full((3, 1), 4.0), np.arange(3))
+    assert corrections.tolist() == pytest.approx([0.5 * (4 - 2), 0, 0])
 
 
 def test_the_networks_gradients_match_finite_differences():

@@ -48,6 +48,8 @@ class AutoConfig(Config):
     """The ridge penalty on each standardised feature."""
     rasch_penalty: PositiveFloat = 100.0
     """The penalty on the two Rasch forecasts, which deserve more freedom."""
+    discrimination_penalty: PositiveFloat = 40.0
+    """The ridge penalty on each problem's own slopes."""
     networks: PositiveInt = 4
     """How many perceptrons are averaged."""
     network_layers: tuple[PositiveInt, ...] = (128, 64)

@@ -12,7 +12,7 @@ traits           what the catalogue says of each problem and test
 profiles         the signals that each problem draws from an average student, fitted by `effects`
 features         how a student's signals differed from those, over recent and similar steps
 examples         training rows of those features, each from profiles that never saw its student
-problem_model    the chances of passing and of solving, by a `ridge` and by `perceptron`s
+problem_model    the chances of passing and of solving: `ridge`, `discrimination`, `perceptron`s
 per_test_model   shares the chance of failure out among the tests
 new_tests        adds what simulated attempts say of a test that nobody has tried
 state            saves and loads all that is learned
@@ -30,6 +30,7 @@ from passcast.course import Course
 from passcast.course.catalogue import Catalogue
 from passcast.course.ids import rows_of
 from passcast.logistic import sigmoid
+from passcast.methods.auto.arrays import Ints
 from passcast.methods.auto.config import AutoConfig
 from passcast.methods.auto.examples import ExampleBuilder
 from passcast.methods.auto.features import History, StepResiduals, feature_names, feature_table
@@ -56,6 +57,8 @@ class _EncodedCatalogue:
 
     catalogue: Catalogue
     traits: ProblemTraits
+    fitted_rows: Ints
+    """Each problem's row in the fit."""
     profiles: Profiles
     test_log_odds: TestLogOdds
 
@@ -80,10 +83,9 @@ class Auto(Method[AutoConfig]):
             profile_model, _ = fit_profiles(timeline, traits, config)
             names = self._feature_names(timeline, traits, profile_model)
             examples = ExampleBuilder(course, timeline, traits, names, config).build()
-            outcomes = timeline.signals[:, TARGETS][examples.row]
             # The order matters: the first fit standardises the features in place for the second.
             problem_model = ProblemModel.fit(
-                names, examples.features, outcomes, examples.weight, config
+                names, examples, timeline, len(profile_model.fitted), config
             )
             per_test_model = PerTestModel.fit(course, examples, config)
         problems = course.problems["problem"].to_list()
@@ -170,7 +172,8 @@ class Auto(Method[AutoConfig]):
                 history = History(steps, batch, encoded.profiles[batch.problem])
                 features = feature_table(history, state.problem_model.feature_names)
                 # As in the fit, the first call standardises the features for the second.
-                by_target[rows] = state.problem_model.chances(features)
+                problem = encoded.fitted_rows[batch.problem]
+                by_target[rows] = state.problem_model.chances(features, problem)
                 query_log_odds[rows] = state.per_test_model.query_log_odds(features)
         return by_target, query_log_odds
 
@@ -183,7 +186,7 @@ class Auto(Method[AutoConfig]):
             rows = np.append(rows, len(state.problems))  # for the traits' last, unlisted problem
             profiles = state.profile_model.profiles(traits, rows)
             test_log_odds = TestLogOdds(course, state.per_test_model, state.experience, self.config)
-            encoded = _EncodedCatalogue(course.catalogue, traits, profiles, test_log_odds)
+            encoded = _EncodedCatalogue(course.catalogue, traits, rows, profiles, test_log_odds)
             self._latest_catalogue = encoded
         return encoded
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from passcast.methods.auto.discrimination import Discrimination
 from passcast.methods.auto.format_1 import upgraded
 from passcast.methods.auto.new_tests import Experience
 from passcast.methods.auto.per_test_model import PerTestModel
@@ -38,6 +39,7 @@ class State:
         problem_model, per_test = self.problem_model, self.per_test_model
         metadata = {
             "features": problem_model.feature_names,
+            "abilities": problem_model.ability_names,
             "signals": profiles.signal_names,
             "problem_traits": encoder.names,
             "test_traits": per_test.trait_names,
@@ -59,6 +61,8 @@ class State:
             **{f"profiles.{name}": array for name, array in profiles.fitted.arrays.items()},
             "features.centre": problem_model.scaler.centre,
             "features.scale": problem_model.scaler.scale,
+            "discrimination.centres": problem_model.discrimination.centres,
+            "discrimination.slopes": problem_model.discrimination.slopes,
             "tests.counts": per_test.counts,
             "tests.centre": per_test.scaler.centre,
             "tests.scale": per_test.scaler.scale,
@@ -88,6 +92,12 @@ class State:
             for name, array in arrays.items()
             if name.startswith("profiles.")
         }
+        # A model that was saved without a discrimination has one that reads no abilities.
+        no_abilities = np.empty((len(profiles["expected"]), 0))
+        discrimination = Discrimination(
+            centres=arrays.get("discrimination.centres", no_abilities),
+            slopes=arrays.get("discrimination.slopes", no_abilities),
+        )
         layers = range(metadata["layers"])
         perceptrons = [
             Perceptron(
@@ -116,6 +126,8 @@ class State:
                 feature_names=metadata["features"],
                 scaler=Scaler(arrays["features.centre"], arrays["features.scale"]),
                 ridges=[arrays[f"ridge.{target}"] for target in TARGET_NAMES],
+                ability_names=metadata.get("abilities", []),
+                discrimination=discrimination,
                 perceptrons=perceptrons,
                 perceptron_weight=metadata["perceptron_weight"],
             ),
