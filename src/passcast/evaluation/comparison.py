@@ -11,8 +11,8 @@ from passcast.errors import UserError
 from passcast.evaluation.code import score_code
 from passcast.evaluation.falling_behind import evaluate_warning
 from passcast.evaluation.metrics import paired_difference, repeats_for_tests, score, score_groups
-from passcast.evaluation.splits import Protocol
-from passcast.evaluation.trials import held_out_forecasts
+from passcast.evaluation.splits import Protocol, count_stand_ins
+from passcast.evaluation.trials import forecast_folds
 from passcast.methods import make_method, method_class
 from passcast.progress import log
 from passcast.terms import Horizon, Split, Target
@@ -49,10 +49,12 @@ def evaluate(
             )
         return evaluate_warning(course)
     protocol = Protocol(target, split, horizon, folds, holdout, seed)
-    stand_ins = protocol.stand_ins(course)
+    shares = _share_out([BASELINE, *names], target, code, settings or {})
+    splits = protocol.make_folds(course)
+    stand_ins = count_stand_ins(course, splits)
     rows: list[dict[str, Any]] = []
-    for name, own in _share_out([BASELINE, *names], target, code, settings or {}).items():
-        forecasts = held_out_forecasts(course, name, protocol, own, cache=cache, cluster=cluster)
+    for name, own in shares.items():
+        forecasts = forecast_folds(splits, name, protocol, own, cache, cluster)
         if name == BASELINE:
             baseline = forecasts
         gain = paired_difference(forecasts, baseline)

@@ -63,15 +63,6 @@ class Protocol:
             raise UserError(f"The course is too small to split by {self.split}.")
         return folds
 
-    def stand_ins(self, course: Course) -> int:
-        """For how many of the scored problems a student's program stands in as the solution."""
-        lacking = course.problems.filter(pl.col("solution").is_null())["problem"]
-        found: set[str] = set()
-        for fold in self.make_folds(course) if self.split == "problem" else ():
-            solved = fold.history.problems.drop_nulls("solution")["problem"]
-            found |= set(lacking) & set(solved) & set(fold.rows["problem"].unique())
-        return len(found)
-
     def _by_id(self, course: Course, scored: pl.DataFrame) -> list[Fold]:
         students = self._held_out(course.steps["student"])
         problems = self._held_out(course.steps["problem"]) if self.split == "problem" else None
@@ -111,3 +102,13 @@ class Protocol:
             course.steps.filter(is_late), on=["student", "step"], how="semi", maintain_order="left"
         )
         return [Fold(course.where(~is_late), course.of_students(rows["student"].unique()), rows)]
+
+
+def count_stand_ins(course: Course, folds: list[Fold]) -> int:
+    """For how many of the scored problems a student's program stands in as the solution."""
+    lacking = set(course.problems.filter(pl.col("solution").is_null())["problem"])
+    found: set[str] = set()
+    for fold in folds:
+        solved = fold.history.problems.drop_nulls("solution")["problem"]
+        found |= lacking & set(solved) & set(fold.rows["problem"].unique())
+    return len(found)

@@ -116,6 +116,19 @@ def held_out_forecasts(
     cluster: str | None = None,
 ) -> pl.DataFrame:
     """Every scored row with its `probability`, its `fold` and that fold's times."""
-    settings = {"seed": protocol.seed, **(settings or {})}
-    trials = [Trial(fold, method, protocol, settings) for fold in protocol.make_folds(course)]
+    folds = protocol.make_folds(course)
+    return forecast_folds(folds, method, protocol, settings or {}, cache, cluster)
+
+
+def forecast_folds(
+    folds: Sequence[Fold],
+    method: str,
+    protocol: Protocol,
+    settings: Mapping[str, Any],
+    cache: Path | None,
+    cluster: str | None,
+) -> pl.DataFrame:
+    """As `held_out_forecasts`, on folds that the protocol has already made."""
+    settings = {"seed": protocol.seed, **settings}
+    trials = [Trial(fold, method, protocol, settings) for fold in folds]
     return pooled(run_trials(trials, f"{method} folds", cache, cluster))

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from passcast.course import Course, read_course
+from passcast.course.folds import shuffled
 from passcast.errors import UserError
 from passcast.evaluation.code.scores import CODE_METRICS, code_samples
 from passcast.evaluation.environment import environment
@@ -94,9 +95,7 @@ def _check_candidates(study: Study, method: StudyMethod) -> None:
 def _read(data: Path, entry: StudyCourse) -> Course:
     course = read_course(data / entry.name)
     if entry.students:
-        everyone = course.submissions["student"].unique().sort()
-        order = np.random.default_rng(0).permutation(everyone.len())
-        course = course.of_students(everyone.gather(order[: entry.students]))
+        course = course.of_students(shuffled(course.submissions["student"], 0)[: entry.students])
     if not entry.without_verdicts:
         return course
     dropped = course.attempts.filter(pl.col("verdict").is_in(entry.without_verdicts))

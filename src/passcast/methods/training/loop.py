@@ -15,6 +15,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from passcast.course.folds import shuffled
 from passcast.errors import UserError
 from passcast.methods.interface import Config
 from passcast.methods.training.checkpoint import FitProgress, read_checkpoint, write_checkpoint
@@ -51,10 +52,8 @@ class TrainingConfig(Config):
 
 def validation_students(students: pl.Series, config: TrainingConfig) -> list[str]:
     """A seeded share of the distinct students, and never all of them."""
-    distinct = students.unique().sort()
-    count = min(round(config.validation_share * distinct.len()), distinct.len() - 1)
-    order = np.random.default_rng(config.seed).permutation(distinct.len())
-    return distinct.gather(order[:count]).to_list()
+    order = shuffled(students, config.seed)
+    return order[: min(round(config.validation_share * len(order)), len(order) - 1)]
 
 
 def train(
