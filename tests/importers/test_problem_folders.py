@@ -90,7 +90,8 @@ def test_tests_are_hidden_anywhere_below_a_folder_and_by_a_mark(files):
         "c": True,
     }
     assert is_hidden_path("tests/private/more/test_a.py")
-    assert is_hidden_path("test_secret.py")
+    for name in ("test_secret", "test_bank_private2", "test_secret_cases", "BankSecretTest"):
+        assert is_hidden_path(f"{name}.py")
     assert not is_hidden_path("secret_handshake_test.py")
 
 

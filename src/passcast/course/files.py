@@ -33,8 +33,8 @@ _HAS_TEST_CASES = re.compile(
 )
 _DOCTEST = re.compile(rb"(?m)^\s*>>> ")
 _HIDDEN_FOLDER = re.compile(r"(?i)secret|hidden|private")
-# `secret_handshake_test.py` is about secrets, and `test_secret.py` is one.
-_HIDDEN_FILE = re.compile(r"(?i)hidden|^(tests?_?)?(secret|private)(_?tests?)?[_\d]*$")
+# `secret_handshake_test.py` is about secrets, and `test_bank_secret.py` is one.
+_HIDDEN_FILE = re.compile(r"(?i)hidden|(secret|private)[\W_\d]*(test|case|$)")
 
 
 def join_sources(sources: Mapping[str, str]) -> str:
