@@ -23,7 +23,7 @@ def evaluate(
     method: Annotated[list[str] | None, typer.Option(help="Repeatable [default: auto].")] = None,
     target: Annotated[
         Literal["first", "solved", "behind"],
-        typer.Option(help="Passing first time, solving at all, or falling behind."),
+        typer.Option(help="Passing first time, solving before moving on, or falling behind."),
     ] = "first",
     split: Annotated[Split, typer.Option(help="What is hidden from the fit.")] = "student",
     horizon: Annotated[Horizon, typer.Option(help="How much history a forecast sees.")] = "step",

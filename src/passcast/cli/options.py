@@ -45,7 +45,7 @@ PageFile = Annotated[
     Path, typer.Option("--output", "-o", help="The page to write.", callback=_checked_page_file)
 ]
 TargetOption = Annotated[
-    Target, typer.Option(help="Passing on the first submission, or solving at all.")
+    Target, typer.Option(help="Passing on the first submission, or solving before moving on.")
 ]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
 Cluster = Annotated[

@@ -25,8 +25,9 @@ def forecast_class(
 ) -> tuple[Models | None, pl.DataFrame]:
     """The models, and a table of student, problem, test, probability, solving and `PROGRAMS`.
 
-    `probability` is the chance of passing first time, and `solving` that of solving at all. A row
-    has them if the student had not begun the problem, and `passed` and `solved` once they have.
+    `probability` is the chance of passing first time, and `solving` that of solving before moving
+    on. A row has them if the student had not begun the problem, and `passed` and `solved` once they
+    have.
     """
     before = situation.before
     cells = upcoming(before, situation.students, situation.problems).drop("seen")

@@ -18,7 +18,7 @@ const CLASS_COLUMNS = [
   { label: "Rank", value: (s) => s.rank },
   { label: "Falls behind", value: (s) => s.behind, cell: (s) => barCell(s.behind, "warm") },
   { label: "Passes first time", value: (s) => s.first, cell: (s) => chanceCell(s.first) },
-  { label: "Solves at all", value: (s) => s.solved, cell: (s) => chanceCell(s.solved) },
+  { label: "Solves before moving on", value: (s) => s.solved, cell: (s) => chanceCell(s.solved) },
   { label: `On ${data.subject}`, value: (s) => s.outcome, when: (s) => s.tried },
   {
     label: "Why",

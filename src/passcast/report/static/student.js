@@ -107,7 +107,7 @@ function twoChances(first, solved, scope = "") {
     html("b", {}, `${percent(first)}%`),
     " chance of passing first time and ",
     html("b", {}, `${percent(solved)}%`),
-    ` of solving at all${scope}, if they try.`,
+    ` of solving before moving on${scope}, if they try.`,
   ];
 }
 
@@ -123,7 +123,7 @@ function forecastOf(index, problem, place) {
     html("h3", {}, html("bdi", {}, problem.title)),
     aside(
       chance !== null &&
-        `${percent(chance)}% chance of passing first time, ${percent(student.solving[place])}% of solving at all. `,
+        `${percent(chance)}% chance of passing first time, ${percent(student.solving[place])}% of solving before moving on. `,
       outcome && `The first submission ${outcome}.`,
     ),
     (tests.length > 0 || program) &&
