@@ -5,13 +5,16 @@ import torch
 import transformers
 from classroom import TESTS, classroom, course_of
 from safetensors.torch import load_file
+from torch.nn.functional import scaled_dot_product_attention
 
 from passcast import UserError, load_model
 from passcast.evaluation.leaks import find_leak
 from passcast.methods import make_method
+from passcast.methods.generative.attention_kernels import _attend
 from passcast.methods.generative.backbone import make_backbone
 from passcast.methods.generative.config import BackboneConfig
 from passcast.methods.generative.decoding import decode
+from passcast.methods.training.hardware import OneDnnLinearLayers
 from passcast.methods.training.processes import Processes
 
 CPU = torch.device("cpu")
@@ -54,6 +57,31 @@ def test_batched_decoding_equals_generate_on_each_prompt_alone(folder_of, family
     expected = [[token for token in tokens if token != backbone.end] for tokens in alone]
     assert decode(backbone, prompts, 12) == expected
     assert len({len(tokens) for tokens in expected}) > 1
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@torch.no_grad()
+def test_the_quick_paths_give_the_plain_states(folder_of, family):
+    backbone = make_backbone(BackboneConfig(backbone=folder_of(family)), COURSE, CPU).eval()
+    inputs = backbone.embed(torch.randint(200, (2, 7)))
+    unadapted = backbone.hidden(inputs)
+    for name, adapter in backbone.named_parameters():
+        if "lora_B" in name:
+            adapter.normal_(std=0.1)
+    expected = backbone.hidden(inputs)
+    assert not torch.allclose(expected, unadapted, atol=0.01)
+    backbone.merge_adapters()
+    with OneDnnLinearLayers():
+        torch.testing.assert_close(backbone.hidden(inputs), expected, rtol=0, atol=1e-4)
+
+
+def test_attention_in_mixed_precision_is_causal_attention_with_shared_keys():
+    torch.manual_seed(0)
+    query, key, value = (torch.randn(2, heads, 5, 8) for heads in (6, 2, 2))
+    expected = scaled_dot_product_attention(query, key, value, is_causal=True, enable_gqa=True)
+    with torch.autocast("cpu", torch.bfloat16):
+        found, _ = _attend(torch.nn.Identity(), query, key, value, None)
+    torch.testing.assert_close(found.float(), expected.transpose(1, 2), rtol=0, atol=0.05)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from passcast.course import write_course
 from passcast.grading import sandbox_problem
 from passcast.methods.generative.okt import outcomes_of
 from passcast.methods.training import loop
+from passcast.methods.training.checkpoint import Checkpoint
 
 pytestmark = pytest.mark.xdist_group("writers")
 needs_sandbox = pytest.mark.skipif(bool(sandbox_problem()), reason="needs a sandbox")
@@ -110,7 +111,7 @@ def test_equal_tests_of_two_problems_start_alike_only_from_their_text(fit_small,
 
 
 def test_an_interrupted_fit_resumes_to_the_same_model(fit_small, monkeypatch, caplog):
-    course, write = two_habits(3), loop.write_checkpoint
+    course, write = two_habits(3), Checkpoint.write
     expected = fit_small("tiktoc", course, batch_size=8).replay(NEWCOMERS)
 
     def write_and_stop(*arguments, **weights):
@@ -119,7 +120,7 @@ def test_an_interrupted_fit_resumes_to_the_same_model(fit_small, monkeypatch, ca
 
     with monkeypatch.context() as patch:
         patch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-        patch.setattr(loop, "write_checkpoint", write_and_stop)
+        patch.setattr(Checkpoint, "write", write_and_stop)
         with pytest.raises(KeyboardInterrupt):
             fit_small("tiktoc", course, batch_size=8)
     with caplog.at_level("INFO", "passcast"):
@@ -186,4 +187,4 @@ def test_case_studies_show_real_and_forecast_programs_as_text(tiktoc, cli, tmp_p
     assert "2 of the students to choose from were in the fit" in page
     refused = cli("cases", *folders, "--student", "nobody", "-o", tmp_path / "b.html")
     assert refused.status == 1
-    assert "None of these students" in refused.err
+    assert "no student 'nobody'" in refused.err

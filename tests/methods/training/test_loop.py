@@ -3,10 +3,13 @@ import logging
 import polars as pl
 import pytest
 import torch
+from classroom import classroom
 from torch import nn
 
 from passcast import UserError
+from passcast.methods import make_method
 from passcast.methods.training import loop
+from passcast.methods.training.checkpoint import Checkpoint
 from passcast.methods.training.hardware import choose_device, seeded
 from passcast.methods.training.loop import TrainingConfig, train, validation_students
 
@@ -63,7 +66,9 @@ def test_a_long_fit_says_how_long_it_can_take(monkeypatch, caplog):
 @pytest.mark.parametrize("stop_at", [2, 4, 11])
 def test_an_interrupted_fit_resumes_to_the_same_weights(monkeypatch, tmp_path, stop_at):
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    path, device = tmp_path / "checkpoint", choose_device()
+    monkeypatch.setenv("PASSCAST_CACHE", str(tmp_path))
+    method, device = make_method("dkt", "first", {}), choose_device()
+    checkpoint, elsewhere = (Checkpoint(method, classroom(students)) for students in (2, 3))
 
     def run(stop=None):
         with seeded(0):
@@ -81,16 +86,18 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(monkeypatch, tmp_path, s
             return network(data[3]).square().mean().item()
 
         config = TrainingConfig(epochs=5, schedule="plateau", clip=1, average=stop_at > 2)
-        train(network, lambda _: data[:3], loss, validate, config, name="", checkpoint=path)
+        train(network, lambda _: data[:3], loss, validate, config, name="", checkpoint=checkpoint)
         return network.state_dict(), len(calls)
 
     expected, all_calls = run()
     with pytest.raises(KeyboardInterrupt):
         run(stop_at)
+    assert checkpoint.exists()
+    assert not elsewhere.exists()
     found, later_calls = run()
     torch.testing.assert_close(found, expected, rtol=0, atol=0)
     assert later_calls == all_calls - (stop_at - 1)
-    assert not path.exists()
+    assert not checkpoint.path.exists()
 
 
 def test_a_fit_leaves_the_callers_random_draws_alone():

@@ -1,4 +1,4 @@
-"""PyTorch's attention, steered clear of two kernels that are slow on short, uneven texts."""
+"""PyTorch's attention, steered clear of the kernels that are slow on short, uneven texts."""
 
 from typing import Any
 
@@ -12,6 +12,8 @@ from transformers.masking_utils import sdpa_mask
 
 NAME = "passcast"
 KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+SHORT_TEXT = 1024
+"""In tokens. Beyond it, a table of all pairs of tokens would take too much memory."""
 
 
 def _attend(
@@ -25,13 +27,30 @@ def _attend(
     if query.is_cuda:
         with sdpa_kernel(KERNELS):  # cuDNN's is planned anew for each length
             return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
-    with torch.autocast("cpu", enabled=False):  # on a CPU, float32 beats bfloat16 here
+    if torch.is_autocast_enabled("cpu") and _is_short_and_plain(query, attention_mask, options):
+        return _attend_by_products(query, key, value, options.get("scaling")), None
+    with torch.autocast("cpu", enabled=False):  # the fused kernel is no quicker in bfloat16
         parts = query.float(), key.float(), value.float()
         if query.shape[2] == 1:
             output = _attend_from_one_token(*parts, attention_mask, options.get("scaling"))
         else:
             output, _ = sdpa_attention_forward(module, *parts, attention_mask, **options)
     return output.to(value.dtype), None
+
+
+def _is_short_and_plain(query: Tensor, mask: Tensor | None, options: dict[str, Any]) -> bool:
+    """Without a mask, attention is causal over the whole text."""
+    return mask is None and not options.get("dropout") and query.shape[2] <= SHORT_TEXT
+
+
+def _attend_by_products(query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
+    """Causal attention as two matrix products. In bfloat16, that is thrice as fast as fused."""
+    examples, heads, tokens, width = query.shape
+    grouped = (query * (scale or width**-0.5)).reshape(examples, key.shape[1], -1, width)
+    scores = grouped @ key.mT
+    future = scores.new_full((tokens, tokens), -torch.inf).triu(1)
+    weights = scores.add_(future.repeat(heads // key.shape[1], 1)).softmax(-1)
+    return (weights @ value).reshape(examples, heads, tokens, -1).transpose(1, 2).contiguous()
 
 
 def _attend_from_one_token(

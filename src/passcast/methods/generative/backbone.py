@@ -20,6 +20,7 @@ from passcast.methods.generative.config import BackboneConfig
 from passcast.methods.generative.examples import pool_rows
 from passcast.methods.generative.items import standardised
 from passcast.methods.generative.texts import programs_of, prompts_of
+from passcast.methods.training.hardware import limit_kernel_caches
 
 END = "<|end|>"
 TOKENIZER = "tokenizer.json"
@@ -74,6 +75,15 @@ class Backbone(nn.Module):
             [cross_entropy(self.logits(part), target, reduction="none") for part, target in parts]
         )
 
+    def merge_adapters(self) -> None:
+        """Once they are trained, add the adapters into their layers, which then run more quickly.
+
+        They are still there to be saved. Weights of fewer bits would round the change away.
+        """
+        for layer in self.modules():
+            if isinstance(layer, LoraLayer) and self.dtype == torch.float32:
+                layer.merge()
+
     def save_tokenizer(self, folder: Path) -> None:
         self.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER))
 
@@ -115,6 +125,7 @@ def _train_tokenizer(course: Course, vocabulary: int) -> tokenizers.Tokenizer:
 
 
 def _pretrained(name: str, config: BackboneConfig, device: torch.device) -> Backbone:
+    limit_kernel_caches()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = transformers.AutoModelForCausalLM.from_pretrained(

@@ -57,6 +57,14 @@ class BackboneMethod(CodeMethod[ConfigT, NetworkT], Generic[ConfigT, NetworkT]):
         backbone = make_backbone(self.config, source, self.device)
         return self.network_class(self.config, self.items, backbone)
 
+    def fit(self, course: Course) -> None:
+        super().fit(course)
+        self.network.backbone.merge_adapters()
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self.network.backbone.merge_adapters()
+
     def save(self, folder: Path) -> None:
         super().save(folder)
         if not self.config.backbone:

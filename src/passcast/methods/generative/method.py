@@ -18,11 +18,13 @@ from passcast.methods.generative.config import CodeConfig
 from passcast.methods.generative.examples import Examples, flatten
 from passcast.methods.generative.items import Items, outcome_loss
 from passcast.methods.interface import Method, Probabilities
-from passcast.methods.training.checkpoint import checkpoint_path
+from passcast.methods.training.checkpoint import Checkpoint
 from passcast.methods.training.hardware import (
+    OneDnnLinearLayers,
     choose_device,
     frozen_in_bfloat16,
     full_precision,
+    keep_freed_memory,
     mixed_precision,
     seeded,
 )
@@ -121,7 +123,7 @@ class CodeMethod(Method[ConfigT], Generic[ConfigT, NetworkT]):
                 self.config,
                 name=type(self).__name__,
                 groups=self._groups(),
-                checkpoint=checkpoint_path(self, course, processes.count),
+                checkpoint=Checkpoint(self, course, processes.count),
                 writes=processes.index == 0,
             )
 
@@ -138,12 +140,14 @@ class CodeMethod(Method[ConfigT], Generic[ConfigT, NetworkT]):
         self, answer: Callable[[Examples], T], course: Course, queries: pl.DataFrame, label: str
     ) -> list[tuple[pl.Series, T]]:
         """For each batch, its examples' row numbers among the queries, and its answer."""
+        keep_freed_memory()
         with torch.no_grad(), full_precision():
             examples = self.examples(course, queries)
             most_tokens = (self.config.batch_tokens or 0) * FORECAST_TOKENS[self.device.type]
             chosen = examples.batches(FORECAST_BATCH[self.device.type], None, most_tokens)
             batches = map(examples.take, track(chosen, f"{label}, batches"))
-            return [(batch.asked["row"], answer(batch)) for batch in batches]
+            with OneDnnLinearLayers():
+                return [(batch.asked["row"], answer(batch)) for batch in batches]
 
     def save(self, folder: Path) -> None:
         self.items.save(folder)

@@ -17,7 +17,7 @@ from passcast.methods.interface import Method, Probabilities
 from passcast.methods.neural.batches import Batch, Batcher
 from passcast.methods.neural.histories import Features, Histories, Vocabulary
 from passcast.methods.neural.layers import ItemKind
-from passcast.methods.training.checkpoint import checkpoint_path
+from passcast.methods.training.checkpoint import Checkpoint
 from passcast.methods.training.hardware import (
     choose_device,
     full_precision,
@@ -104,7 +104,7 @@ class NeuralMethod(Method[ConfigT]):
             partial(self._log_loss, histories, checked) if checked.height else None,
             config,
             name=type(self).__name__,
-            checkpoint=checkpoint_path(self, course),
+            checkpoint=Checkpoint(self, course),
         )
 
     def forecast(self, course: Course, queries: pl.DataFrame) -> Probabilities:

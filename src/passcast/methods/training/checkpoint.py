@@ -32,47 +32,52 @@ class FitProgress(BaseModel):
     rate_scale: float = 1.0
 
 
-def checkpoint_path(method: Method[Any], course: Course, processes: int = 1) -> Path:
-    """A file in the cache, whose name changes with all that decides the fit."""
-    kind = type(method)
-    identity = (
-        kind,
-        source_digest(kind),
-        method.target,
-        method.config,
-        course.fingerprint,
-        processes,
-    )
-    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
-    return cache_folder("checkpoints") / f"{digest}.safetensors"
+class Checkpoint:
+    """A file in the cache, whose name changes with all that decides the fit.
 
+    Most fits end before they write one, so the course's digest is worked out only when needed.
+    """
 
-def write_checkpoint(
-    path: Path, progress: FitProgress, optimizer: torch.optim.Optimizer, **weights: Weights
-) -> None:
-    parts = weights | {str(key): state for key, state in optimizer.state_dict()["state"].items()}
-    tensors = {
-        f"{part}/{name}": tensor.detach().contiguous()
-        for part, named in parts.items()
-        for name, tensor in named.items()
-    }
-    with atomic_file(path) as draft:
-        save_file(tensors, draft, metadata={"progress": progress.model_dump_json()})
+    def __init__(self, method: Method[Any], course: Course, processes: int = 1) -> None:
+        kind = type(method)
+        identity = (kind, source_digest(kind), method.target, method.config, processes)
+        self.prefix = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+        self.folder, self.course = cache_folder("checkpoints"), course
 
+    @property
+    def path(self) -> Path:
+        return self.folder / f"{self.prefix}-{self.course.fingerprint[:24]}.safetensors"
 
-@torch.no_grad()
-def read_checkpoint(
-    path: Path, optimizer: torch.optim.Optimizer, **weights: Weights
-) -> FitProgress:
-    """Restore the optimizer and the weights in place."""
-    moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
-    with safe_open(path, "pt") as file:
-        for key in file.keys():  # noqa: SIM118 (not a dict)
-            part, name = key.split("/", 1)
-            if part in weights:
-                weights[part][name].copy_(file.get_tensor(key))
-            else:
-                moments[int(part)][name] = file.get_tensor(key).clone()
-        progress = FitProgress.model_validate_json(file.metadata()["progress"])
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-    return progress
+    def exists(self) -> bool:
+        return any(self.folder.glob(f"{self.prefix}-*")) and self.path.exists()
+
+    def remove(self) -> None:
+        if self.exists():
+            self.path.unlink(missing_ok=True)
+
+    def write(
+        self, progress: FitProgress, optimizer: torch.optim.Optimizer, **weights: Weights
+    ) -> None:
+        moments = {str(key): state for key, state in optimizer.state_dict()["state"].items()}
+        tensors = {
+            f"{part}/{name}": tensor.detach().contiguous()
+            for part, named in (weights | moments).items()
+            for name, tensor in named.items()
+        }
+        with atomic_file(self.path) as draft:
+            save_file(tensors, draft, metadata={"progress": progress.model_dump_json()})
+
+    @torch.no_grad()
+    def read(self, optimizer: torch.optim.Optimizer, **weights: Weights) -> FitProgress:
+        """Restore the optimizer and the weights in place."""
+        moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        with safe_open(self.path, "pt") as file:
+            for key in file.keys():  # noqa: SIM118 (not a dict)
+                part, name = key.split("/", 1)
+                if part in weights:
+                    weights[part][name].copy_(file.get_tensor(key))
+                else:
+                    moments[int(part)][name] = file.get_tensor(key).clone()
+            progress = FitProgress.model_validate_json(file.metadata()["progress"])
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        return progress

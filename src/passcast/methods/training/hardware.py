@@ -1,11 +1,13 @@
 """Where and in what precision the networks run."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from passcast.errors import UserError
 
@@ -14,6 +16,8 @@ Precision = Literal["auto", "float32", "bfloat16"]
 
 LARGEST_COUNTED_BLOCK = 31 * 2**20
 """In bytes. glibc ignores a freed block of over 32 MiB."""
+CACHED_KERNELS = 128
+"""Enough for the shapes of one batch. The default is 1,024."""
 
 
 def choose_device(name: DeviceName = "auto") -> torch.device:
@@ -29,6 +33,38 @@ def keep_freed_memory() -> None:
     one, at no cost, since it is never written to.
     """
     torch.empty(LARGEST_COUNTED_BLOCK, dtype=torch.uint8, device="cpu")
+
+
+def limit_kernel_caches() -> None:
+    """oneDNN keeps a compiled kernel for each shape, which takes gigabytes on texts of any length.
+
+    It and PyTorch each have a cache, and read its size when they first use it.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, str(CACHED_KERNELS))
+
+
+class OneDnnLinearLayers(TorchFunctionMode):
+    """Inside this block, oneDNN runs a CPU's float32 linear layers. It is for inference only.
+
+    PyTorch would give them to Intel's MKL, which has half the speed on AMD processors.
+    """
+
+    def __torch_function__(
+        self,
+        function: Callable[..., Any],
+        types: Any,
+        args: Sequence[Any] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        if function is nn.functional.linear and _suits_onednn(args[0]):
+            return function(args[0].to_mkldnn(), *args[1:], **kwargs or {}).to_dense()
+        return function(*args, **kwargs or {})
+
+
+def _suits_onednn(inputs: torch.Tensor) -> bool:
+    available: bool = torch.backends.mkldnn.is_available()
+    return available and inputs.is_cpu and inputs.dtype == torch.float32 and inputs.numel() > 0
 
 
 def mixed_precision(device: torch.device, precision: Precision = "auto") -> torch.autocast:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -18,7 +17,7 @@ from torch import Tensor, nn
 from passcast.course.folds import shuffled
 from passcast.errors import UserError
 from passcast.methods.interface import Config
-from passcast.methods.training.checkpoint import FitProgress, read_checkpoint, write_checkpoint
+from passcast.methods.training.checkpoint import Checkpoint, FitProgress
 from passcast.methods.training.hardware import DeviceName, Precision, mixed_precision, seeded
 from passcast.methods.training.weights import Weights, copy_weights
 from passcast.progress import log
@@ -65,7 +64,7 @@ def train(
     *,
     name: str,
     groups: list[dict[str, Any]] | None = None,
-    checkpoint: Path | None = None,
+    checkpoint: Checkpoint | None = None,
     writes: bool = True,
 ) -> FitProgress:
     """Minimise `loss` over `batches(epoch)`, and keep the epoch with the lowest `validate()`.
@@ -87,7 +86,7 @@ def train(
     rates = [group["lr"] for group in optimizer.param_groups]
     progress = FitProgress()
     if checkpoint and checkpoint.exists():
-        progress = read_checkpoint(checkpoint, optimizer, **state)
+        progress = checkpoint.read(optimizer, **state)
         log.info("%s: resuming in epoch %d", name, progress.epochs + 1)
     clock = _Clock(name, config.epochs)
 
@@ -117,7 +116,7 @@ def train(
                 progress.batches += 1
                 clock.report(position, progress)
                 if checkpoint and writes:
-                    clock.save(partial(write_checkpoint, checkpoint, progress, optimizer, **state))
+                    clock.save(partial(checkpoint.write, progress, optimizer, **state))
             progress.epochs, progress.batches = progress.epochs + 1, 0
             network.eval()
             with torch.no_grad(), _swapped(weights, result) if config.average else nullcontext():
@@ -129,7 +128,7 @@ def train(
             else:
                 progress.rate_scale /= 2
     if checkpoint and writes:
-        checkpoint.unlink(missing_ok=True)
+        checkpoint.remove()
     if not progress.best_epoch:
         raise UserError(f"The fit of '{name}' is not finite; try a lower learning_rate.")
     copy_weights(best, weights)
