@@ -99,26 +99,18 @@ def test_a_long_fit_is_not_repeated_after_a_stop_during_its_forecasts(study, mon
     assert {kept.suffix for kept in (path.parent / "fits").iterdir()} == {".parquet"}
 
 
-def test_the_source_digest_follows_the_files_beside_a_researchers_method(tmp_path, monkeypatch):
-    (tmp_path / "own_method.py").write_text(
-        "from passcast.methods import Method as M\nclass Own(M): ..."
-    )
+@pytest.mark.parametrize(
+    ("module", "edited"),
+    [("own_method", "layers.py"), ("own_package.models.own", "own_package/layers.py")],
+)
+def test_the_source_digest_follows_a_researchers_other_files(module, edited, tmp_path, monkeypatch):
+    source = tmp_path / f"{module.replace('.', '/')}.py"
+    source.parent.mkdir(parents=True, exist_ok=True)
+    source.write_text("from passcast.methods import Method as M\nclass Own(M): ...")
     monkeypatch.syspath_prepend(tmp_path)
-    kind, digest = import_module("own_method").Own, source_digest.__wrapped__
+    kind, digest = import_module(module).Own, source_digest.__wrapped__
     before = digest(kind)
-    (tmp_path / "layers.py").write_text("WIDTH = 3")
-    assert digest(kind) != before
-
-
-def test_the_source_digest_follows_the_whole_package_of_a_method(tmp_path, monkeypatch):
-    (tmp_path / "own_package/models").mkdir(parents=True)
-    (tmp_path / "own_package/models/own.py").write_text(
-        "from passcast.methods import Method as M\nclass Own(M): ..."
-    )
-    monkeypatch.syspath_prepend(tmp_path)
-    kind, digest = import_module("own_package.models.own").Own, source_digest.__wrapped__
-    before = digest(kind)
-    (tmp_path / "own_package/layers.py").write_text("WIDTH = 3")
+    (tmp_path / edited).write_text("WIDTH = 3")
     assert digest(kind) != before
 
 

@@ -88,7 +88,9 @@ class Tables:
         rows = [row for row in rows if any(row[1:])]
         notes = ["Each course's own table says what was scored."]
         if any("" in row for row in rows):
-            notes.append("An empty cell was not run, unless equal terms change nothing there.")
+            has_equal_terms = any(row[0].endswith(EQUAL_TERMS) for row in rows)
+            unless = ", unless equal terms change nothing there" if has_equal_terms else ""
+            notes.append(f"An empty cell was not run{unless}.")
         if any(text.endswith(REPEATS) for row in rows for text in row[1:]):
             notes.append(REPEATS_NOTE)
         return Table(_heading(metric), ["Method", *self.courses], rows, " ".join(notes))
