@@ -38,7 +38,7 @@ CUTOFF_SHIFTS = 20
 
 
 @dataclass(frozen=True)
-class Examples:
+class TrainingExamples:
     features: Floats
     row: Ints
     """The forecast step's row in `Course.steps`."""
@@ -48,8 +48,8 @@ class Examples:
     fold: Ints
 
     @staticmethod
-    def joined(parts: Sequence["Examples"]) -> "Examples":
-        return Examples(
+    def joined(parts: Sequence["TrainingExamples"]) -> "TrainingExamples":
+        return TrainingExamples(
             features=np.concatenate([part.features for part in parts]),
             row=np.concatenate([part.row for part in parts]),
             weight=np.concatenate([part.weight for part in parts]),
@@ -76,13 +76,13 @@ class ExampleBuilder:
         self.is_sampled = shuffled < students * config.most_steps / len(timeline)
         self.seen_before_assignment = course.outcomes("solved", "assignment")["seen"].to_numpy()
 
-    def build(self) -> Examples:
+    def build(self) -> TrainingExamples:
         folds = np.unique(self.fold).tolist()
         by_fold = spread(self._of_fold, folds, threads=THREADS)
         finished = track(by_fold, "Reading histories", len(folds))
-        return Examples.joined([part for parts in finished for part in parts])
+        return TrainingExamples.joined([part for parts in finished for part in parts])
 
-    def _of_fold(self, fold: int) -> list[Examples]:
+    def _of_fold(self, fold: int) -> list[TrainingExamples]:
         timeline = self.timeline
         every_step = np.ones(len(timeline), bool)
         share_as_new = min(1, max(self.config.new_problem_weight, FEWEST_AS_NEW / len(timeline)))
@@ -96,7 +96,7 @@ class ExampleBuilder:
 
     def _examples(
         self, fold: int, is_known: Flags, is_wanted: Flags, share_as_new: float
-    ) -> Iterator[Examples]:
+    ) -> Iterator[TrainingExamples]:
         """Examples of the fold's steps that `is_wanted`, with profiles from other folds' steps.
 
         Those profiles use only the steps that `is_known`. Both masks cover the whole timeline.
@@ -124,7 +124,7 @@ class ExampleBuilder:
             asked_profiles = profiles[queries.problem + np.where(as_new, len(model.fitted), 0)]
             steps = StepResiduals(part, self.traits, model, model.fitted, config.ability_precision)
             features = feature_table(History(steps, queries, asked_profiles), self.feature_names)
-            yield Examples(
+            yield TrainingExamples(
                 features=features.astype(np.float32, order="C"),
                 row=part.row[index],
                 weight=weight,

@@ -10,7 +10,7 @@ from passcast.course.ids import rows_of
 from passcast.logistic import logit
 from passcast.methods.auto.arrays import Floats, with_default_row
 from passcast.methods.auto.config import AutoConfig
-from passcast.methods.auto.examples import Examples
+from passcast.methods.auto.examples import TrainingExamples
 from passcast.methods.auto.ridge import Scaler, fit_ridge, linear
 from passcast.methods.auto.traits import traits_of_tests
 
@@ -63,7 +63,7 @@ class PerTestModel:
     """Those of the query's standardised features, and the intercept."""
 
     @staticmethod
-    def fit(course: Course, examples: Examples, config: AutoConfig) -> "PerTestModel":
+    def fit(course: Course, examples: TrainingExamples, config: AutoConfig) -> "PerTestModel":
         """The examples' features must be standardised already."""
         failing = course.steps.select(
             "student", "step", row=pl.int_range(pl.len()), severity=1 - pl.col("credit")
@@ -132,7 +132,7 @@ class PerTestModel:
         return linear(features, self.query_coefficients)
 
 
-def _pairs(examples: Examples, results: pl.DataFrame, seed: int) -> pl.DataFrame:
+def _pairs(examples: TrainingExamples, results: pl.DataFrame, seed: int) -> pl.DataFrame:
     """Each example with each result of its step: example, result and tests_run."""
     of_steps = results.select("row", result=pl.int_range(pl.len()), tests_run=pl.len().over("row"))
     pairs = (

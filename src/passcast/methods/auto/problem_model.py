@@ -10,7 +10,7 @@ from passcast.logistic import logit, sigmoid
 from passcast.methods.auto.arrays import THREADS, Floats, Ints
 from passcast.methods.auto.config import AutoConfig
 from passcast.methods.auto.discrimination import ABILITIES, Discrimination
-from passcast.methods.auto.examples import Examples
+from passcast.methods.auto.examples import TrainingExamples
 from passcast.methods.auto.features import RASCH
 from passcast.methods.auto.perceptron import Perceptron, fit_perceptron
 from passcast.methods.auto.ridge import Scaler, fit_ridge, linear
@@ -50,7 +50,11 @@ class ProblemModel:
 
     @staticmethod
     def fit(
-        names: list[str], examples: Examples, timeline: Timeline, problems: int, config: AutoConfig
+        names: list[str],
+        examples: TrainingExamples,
+        timeline: Timeline,
+        problems: int,
+        config: AutoConfig,
     ) -> "ProblemModel":
         """Overwrites the examples' features with their standardised form."""
         features, weight = examples.features, examples.weight
