@@ -88,13 +88,13 @@ class GeneratorConfig(BackboneConfig):
     PRESETS: ClassVar[Presets] = {
         "small": BackboneConfig.PRESETS["small"]
         | {
-            "epochs": 1,
+            "epochs": 2,
             "batch_size": 4,
             "batch_tokens": 1024,
             "previous_program_tokens": 96,
             "knowledge_width": 64,
             "embed_programs": True,
-            "learning_rate": 5e-4,
+            "learning_rate": 1e-3,
             "knowledge_rate": 5e-5,
             "head_rate": 1e-4,
             "weight_decay": 0.01,
