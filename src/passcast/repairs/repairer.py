@@ -101,6 +101,7 @@ class Repairer:
         settings = self.language, self.budget, repr(self.entries)
         return digest(
             package_digest("passcast.repairs"),
+            package_digest("passcast.syntax"),
             self.tester.key,
             repr(tables),
             self.passing,

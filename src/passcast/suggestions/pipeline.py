@@ -110,9 +110,8 @@ def find_tests(
     brief = read_problem(with_ids(course).where(pl.col("problem") == problem), problem)
     effort = effort_for(brief)
     effort = replace(effort, programs=programs or effort.programs)
-    sources = [
-        package_digest(f"passcast.{name}") for name in ("suggestions", "simulation", "repairs")
-    ]
+    packages = ("suggestions", "simulation", "repairs", "syntax")
+    sources = [package_digest(f"passcast.{name}") for name in packages]
     key = digest(
         sources,
         brief.key,
