@@ -171,9 +171,9 @@ class Auto(Method[AutoConfig]):
             for rows, batch in batches:
                 history = History(steps, batch, encoded.profiles[batch.problem])
                 features = feature_table(history, state.problem_model.feature_names)
+                fitted_rows = encoded.fitted_rows[batch.problem]
                 # As in the fit, the first call standardises the features for the second.
-                problem = encoded.fitted_rows[batch.problem]
-                by_target[rows] = state.problem_model.chances(features, problem)
+                by_target[rows] = state.problem_model.chances(features, fitted_rows)
                 query_log_odds[rows] = state.per_test_model.query_log_odds(features)
         return by_target, query_log_odds
 

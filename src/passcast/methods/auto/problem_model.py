@@ -78,21 +78,19 @@ class ProblemModel:
         log_odds += np.column_stack([linear(features, ridge) for ridge in ridges])
 
         ability_names = [name for name in ABILITIES if name in names]
-        abilities, problem = (
-            _columns(names, features, ability_names),
-            timeline.problem[examples.row],
-        )
-        is_known = ~examples.is_new
+        abilities = _columns(names, features, ability_names)
+        problem = timeline.problem[examples.row]
+        has_slopes = ~examples.is_new
         discrimination = Discrimination.fit(
             abilities,
             problem,
             log_odds[:, PASSED],
             outcomes[:, PASSED],
-            weight * is_known,
+            weight * has_slopes,
             problems,
             config.discrimination_penalty,
         )
-        log_odds[:, PASSED] += is_known * discrimination.correction(abilities, problem)
+        log_odds[:, PASSED] += has_slopes * discrimination.correction(abilities, problem)
 
         fit_one = partial(fit_perceptron, features, log_odds, outcomes, weights, config)
         seeds = [config.seed * config.networks + index for index in range(config.networks)]
@@ -103,8 +101,8 @@ class ProblemModel:
             names, scaler, ridges, ability_names, discrimination, perceptrons, perceptron_weight
         )
 
-    def chances(self, features: Floats, problem: Ints) -> Floats:
-        """query, target. `problem` is each query's row in the fit, which is the last if it is new.
+    def chances(self, features: Floats, fitted_rows: Ints) -> Floats:
+        """query, target. `fitted_rows` has the row of each query's problem: the last, if it is new.
 
         Overwrites the features with their standardised form.
         """
@@ -112,7 +110,7 @@ class ProblemModel:
         self.scaler.standardise(features)
         log_odds += np.column_stack([linear(features, ridge) for ridge in self.ridges])
         abilities = _columns(self.feature_names, features, self.ability_names)
-        log_odds[:, PASSED] += self.discrimination.correction(abilities, problem)
+        log_odds[:, PASSED] += self.discrimination.correction(abilities, fitted_rows)
         varies = (features != features[0]).any(axis=0)  # few do, among one student's queries
         varying = features[:, varies]
         corrections = [
