@@ -24,6 +24,8 @@ FAMILIES = {
     "llama": {"intermediate_size": 32, "num_key_value_heads": 1},
     "gpt2": {},  # learned positions
     "bloom": {},  # no positions, and an attention of its own
+    "granite": {"intermediate_size": 32, "logits_scaling": 8.0},
+    "gemma2": {"intermediate_size": 32, "num_key_value_heads": 1, "final_logit_softcapping": 2.0},
 }
 
 
@@ -73,6 +75,23 @@ def test_the_quick_paths_give_the_plain_states(folder_of, family):
     backbone.merge_adapters()
     with OneDnnLinearLayers():
         torch.testing.assert_close(backbone.hidden(inputs), expected, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@torch.no_grad()
+def test_the_logits_are_the_models_own(folder_of, family):
+    backbone = make_backbone(BackboneConfig(backbone=folder_of(family)), COURSE, CPU).eval()
+    tokens = torch.randint(200, (2, 7))
+    found = backbone.logits(backbone.hidden(backbone.embed(tokens)))
+    torch.testing.assert_close(found, backbone.model(tokens).logits)
+
+
+def test_a_model_that_takes_no_adapters_is_refused(tokenizer, tmp_path):
+    config = transformers.MambaConfig(vocab_size=len(tokenizer), **SHAPE)
+    transformers.MambaForCausalLM(config).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    with pytest.raises(UserError, match="cannot be loaded"):
+        make_backbone(BackboneConfig(backbone=str(tmp_path)), COURSE, CPU)
 
 
 def test_attention_in_mixed_precision_is_causal_attention_with_shared_keys():

@@ -1,5 +1,6 @@
 """The causal language model and its tokenizer: pretrained with LoRA, or tiny and new."""
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,6 @@ from passcast.methods.generative.config import BackboneConfig
 from passcast.methods.generative.examples import pool_rows
 from passcast.methods.generative.items import standardised
 from passcast.methods.generative.texts import programs_of, prompts_of
-from passcast.methods.training.hardware import limit_kernel_caches
 
 END = "<|end|>"
 TOKENIZER = "tokenizer.json"
@@ -32,10 +32,10 @@ MOST_LOGITS = {"cpu": 6_000_000, "cuda": 1_000_000_000}
 
 
 class Backbone(nn.Module):
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: Any, tokenizer: Any, logit_scale: float = 1) -> None:
         super().__init__()
         use_quick_attention(model)
-        self.model, self.tokenizer = model, tokenizer
+        self.model, self.tokenizer, self.logit_scale = model, tokenizer, logit_scale
         self.end: int = tokenizer.eos_token_id
         self.table: nn.Embedding = model.get_input_embeddings()
         self.width, self.dtype = self.table.embedding_dim, self.table.weight.dtype
@@ -65,7 +65,9 @@ class Backbone(nn.Module):
 
     def logits(self, states: Tensor) -> Tensor:
         logits: Tensor = self.model.get_output_embeddings()(states)
-        return logits
+        if cap := _logit_cap(self.model):
+            return cap * torch.tanh(logits / cap)
+        return logits if self.logit_scale == 1 else self.logit_scale * logits
 
     def token_losses(self, states: Tensor, tokens: Tensor) -> Tensor:
         """The negative log-likelihood of each token, given the state that precedes it."""
@@ -125,15 +127,31 @@ def _train_tokenizer(course: Course, vocabulary: int) -> tokenizers.Tokenizer:
 
 
 def _pretrained(name: str, config: BackboneConfig, device: torch.device) -> Backbone:
-    limit_kernel_caches()
+    if not sys.stderr.isatty():
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = transformers.AutoModelForCausalLM.from_pretrained(
             name, trust_remote_code=False, **loading_options(config, device)
         )
+        logit_scale = _logit_scale(model)
+        return Backbone(with_lora(model, config), tokenizer, logit_scale)
     except (OSError, ValueError, ImportError) as error:
         raise UserError(f"The backbone '{name}' cannot be loaded: {error}") from error
-    return Backbone(with_lora(model, config), tokenizer)
+
+
+@torch.no_grad()
+def _logit_scale(model: Any) -> float:
+    """Some families, such as Granite, scale their logits. Each names that setting differently."""
+    tokens = torch.tensor([[1, 2]], device=model.device)
+    states = model.base_model(tokens, use_cache=False).last_hidden_state
+    unscaled, own = model.get_output_embeddings()(states), model(tokens, use_cache=False).logits
+    return float(own.float().norm() / unscaled.float().norm())
+
+
+def _logit_cap(model: Any) -> float | None:
+    """Gemma bends its logits to stay within this."""
+    return getattr(model.config.get_text_config(), "final_logit_softcapping", None)
 
 
 def loading_options(config: BackboneConfig, device: torch.device) -> dict[str, Any]:

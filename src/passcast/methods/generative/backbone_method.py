@@ -12,6 +12,7 @@ from passcast.methods.generative.examples import Examples
 from passcast.methods.generative.items import Items
 from passcast.methods.generative.method import CodeMethod, CodeNetwork
 from passcast.methods.generative.texts import prompts_of
+from passcast.methods.training.hardware import limit_kernel_caches
 from passcast.terms import Target
 
 CUE_TOKENS = 32
@@ -52,6 +53,8 @@ class BackboneMethod(CodeMethod[ConfigT, NetworkT], Generic[ConfigT, NetworkT]):
     def __init__(self, config: ConfigT, target: Target) -> None:
         super().__init__(config, target)
         self.uses_outcomes = config.reads_outcomes
+        if config.backbone:
+            limit_kernel_caches()  # here, since a comparison makes every method before it fits any
 
     def build(self, source: Course | Path) -> NetworkT:
         backbone = make_backbone(self.config, source, self.device)

@@ -141,7 +141,7 @@ class CodeMethod(Method[ConfigT], Generic[ConfigT, NetworkT]):
     ) -> list[tuple[pl.Series, T]]:
         """For each batch, its examples' row numbers among the queries, and its answer."""
         keep_freed_memory()
-        with torch.no_grad(), full_precision():
+        with torch.no_grad(), full_precision(self.device):
             examples = self.examples(course, queries)
             most_tokens = (self.config.batch_tokens or 0) * FORECAST_TOKENS[self.device.type]
             chosen = examples.batches(FORECAST_BATCH[self.device.type], None, most_tokens)

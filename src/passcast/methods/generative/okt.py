@@ -52,10 +52,11 @@ class Okt(GeneratorMethod[OktConfig, GeneratorNetwork]):
     def forecast_code(self, course: Course, queries: pl.DataFrame) -> list[str]:
         """Decoding is the slow part, and a forecast with code asks twice, so the latest is kept."""
         keys = queries.select(KEY).rows()
-        if not (self._latest and self._latest[0] is course and self._latest[1].keys() >= {*keys}):
+        latest = self._latest  # which another thread may replace
+        if not (latest and latest[0] is course and latest[1].keys() >= {*keys}):
             programs = super().forecast_code(course, queries)
-            self._latest = course, dict(zip(keys, programs, strict=True))
-        return [self._latest[1][key] for key in keys]
+            self._latest = latest = course, dict(zip(keys, programs, strict=True))
+        return [latest[1][key] for key in keys]
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -142,7 +142,7 @@ class NeuralMethod(Method[ConfigT]):
             most_asked = half = self.config.window // 2
             start = (SEEN // half - 1).clip(0) * half
             size = WINDOWED_SCORING_BATCH[self.device.type]
-        with torch.inference_mode(), full_precision():
+        with torch.inference_mode(), full_precision(self.device):
             batcher = Batcher(histories, queries, start, most_asked, self.device)
             return batcher.answer(self.network, size)
 

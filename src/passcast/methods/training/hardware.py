@@ -1,8 +1,9 @@
 """Where and in what precision the networks run."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import torch
@@ -18,6 +19,8 @@ LARGEST_COUNTED_BLOCK = 31 * 2**20
 """In bytes. glibc ignores a freed block of over 32 MiB."""
 CACHED_KERNELS = 128
 """Enough for the shapes of one batch. The default is 1,024."""
+
+_cudnn_lock = threading.RLock()  # its flags belong to the whole process
 
 
 def choose_device(name: DeviceName = "auto") -> torch.device:
@@ -109,6 +112,11 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def full_precision() -> AbstractContextManager[None]:
+@contextmanager
+def full_precision(device: torch.device) -> Iterator[None]:
     """True float32. cuDNN's recurrent layers round to ten bits, differently for each batch."""
-    return torch.backends.cudnn.flags(enabled=False)
+    if device.type == "cuda":
+        with _cudnn_lock, torch.backends.cudnn.flags(enabled=False):
+            yield
+    else:
+        yield

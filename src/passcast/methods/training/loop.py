@@ -177,6 +177,7 @@ class _Clock:
         self.first: tuple[float, float] | None = None
         self.reported = time.monotonic()
         self.save_at = self.reported + SECONDS_BETWEEN_CHECKPOINTS
+        self.has_saved = False
 
     def report(self, position: float, progress: FitProgress) -> None:
         now = time.monotonic()
@@ -195,5 +196,8 @@ class _Clock:
         """Write when it is due: seldom enough that a large model does not mostly write."""
         if (started := time.monotonic()) >= self.save_at:
             write()
+            if not self.has_saved:
+                log.info("%s: if this is stopped, the same command resumes it", self.name)
+            self.has_saved = True
             now = time.monotonic()
             self.save_at = now + SECONDS_BETWEEN_CHECKPOINTS * max(1, now - started)
