@@ -54,11 +54,14 @@ def predict(
 
     fitted, history = passcast.load_model(model), passcast.read_course(course)
     students = known(history, "student", student) if student else None
-    options.emit(fitted.predict(history, students, problem, code), output)
+    table = fitted.predict(history, students, problem, code)
+    options.emit(table, output)
     if code:
+        log.info("These programs are guesses.")
+    if code and table["failing_code"].count():
         log.info(
-            "These programs are guesses. On a new problem, 'code' may be your solution, and "
-            "'failing_code' is a simulated attempt."
+            "On a new problem, 'code' may be your solution, and 'failing_code' is a simulated "
+            "attempt."
         )
 
 

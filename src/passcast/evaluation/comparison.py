@@ -13,6 +13,7 @@ from passcast.evaluation.falling_behind import evaluate_warning
 from passcast.evaluation.metrics import paired_difference, repeats_for_tests, score, score_groups
 from passcast.evaluation.splits import Protocol, count_stand_ins
 from passcast.evaluation.trials import forecast_folds
+from passcast.grading import mention_ungraded
 from passcast.methods import make_method, method_class
 from passcast.progress import log
 from passcast.terms import Horizon, Split, Target
@@ -50,6 +51,7 @@ def evaluate(
         return evaluate_warning(course)
     protocol = Protocol(target, split, horizon, folds, holdout, seed)
     shares = _share_out([BASELINE, *names], target, code, settings or {})
+    mention_ungraded(course)
     splits = protocol.make_folds(course)
     stand_ins = count_stand_ins(course, splits)
     rows: list[dict[str, Any]] = []

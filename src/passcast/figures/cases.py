@@ -8,6 +8,7 @@ import polars as pl
 from passcast.course import Course
 from passcast.course.ids import known
 from passcast.errors import UserError
+from passcast.grading import with_outcomes
 from passcast.methods import Model
 from passcast.pages import PageKind, templates_of
 from passcast.syntax import strip_comments, with_languages
@@ -39,6 +40,7 @@ def draw_cases(
     """
     if not model.holds_code or model.target != "first":
         raise UserError("Case studies need a model of first submissions, fitted with --code.")
+    course = with_outcomes(course)
     rates = course.step_results.group_by("problem", "test").agg(rate=pl.col("passed").mean())
     course = course if students is None else course.of_students(known(course, "student", students))
     steps = _scored_steps(model, course, rates)

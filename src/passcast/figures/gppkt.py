@@ -9,6 +9,7 @@ from passcast.concepts import graph_of
 from passcast.course import Course
 from passcast.course.ids import known
 from passcast.errors import UserError
+from passcast.grading import with_outcomes
 from passcast.insights.concept_mastery import mastery_at
 from passcast.methods import Model
 from passcast.pages import PageKind, templates_of
@@ -47,6 +48,7 @@ def draw_figures(
     """
     if not isinstance(model.method, ExplainsSteps):
         raise UserError(f"These figures need a fitted gppkt, and this model is '{model.name}'.")
+    course = with_outcomes(course)
     steps = model.method.explain_steps(course).with_columns(
         passed=course.steps["passed" if model.target == "first" else "solved"]
     )

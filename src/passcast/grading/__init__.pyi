@@ -5,7 +5,8 @@ from .programs import run_programs as run_programs
 from .regrades import Regrade as Regrade
 from .regrades import grade_missing as grade_missing
 from .regrades import regrade as regrade
-from .regrades import with_outcomes as with_outcomes
 from .sandbox import sandbox_problem as sandbox_problem
 from .suite import Result as Result
 from .tester import Tester as Tester
+from .ungraded import mention_ungraded as mention_ungraded
+from .ungraded import with_outcomes as with_outcomes

@@ -58,12 +58,6 @@ def grade_missing(course: Course) -> Course:
     return found.course
 
 
-def with_outcomes(course: Course) -> Course:
-    """The course, graded if some of its programs have no outcome."""
-    ungraded = course.submissions["code"].count() > course.attempts["code"].count()
-    return grade_missing(course) if ungraded else course
-
-
 def _compared(recorded: Course, fresh: pl.DataFrame) -> pl.DataFrame:
     """For each regraded submission: whether it `passed` on record, and whether ours `differs`.
 

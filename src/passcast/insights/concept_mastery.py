@@ -7,6 +7,7 @@ import polars as pl
 from passcast.course import Course
 from passcast.course.ids import known
 from passcast.errors import UserError
+from passcast.grading import with_outcomes
 from passcast.insights.past_work import tried
 from passcast.insights.syllabus import Syllabus, prerequisites
 from passcast.methods import Model, Probabilities
@@ -29,12 +30,14 @@ def mastery(
     *,
     history: bool = False,
     sample: int | None = None,
+    grade: bool = True,
 ) -> pl.DataFrame:
     """student, step, concept and mastery, where `step` counts the steps taken so far.
 
     It is for the present, or with `history` for every step from 0. `sample` limits the problems
-    that stand for a concept, which makes a large catalogue quick.
+    that stand for a concept, which makes a large catalogue quick. `grade` is as in `predict`.
     """
+    course = with_outcomes(course) if grade else course
     moments = present(course, students)
     if history:
         moments = moments.with_columns(step=pl.int_ranges(pl.col("step") + 1)).explode("step")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from passcast.course import Course
 from passcast.course.ids import known, rows_of
 from passcast.errors import UserError
+from passcast.grading import with_outcomes
 from passcast.insights.concept_mastery import forecast_all, present
 from passcast.insights.syllabus import Syllabus, prerequisites
 from passcast.methods import Model, Probabilities
@@ -62,6 +63,7 @@ def recommend(
     chance: float = 0.7,
     count: int = 5,
     problems: Iterable[str] | None = None,
+    grade: bool = True,
 ) -> pl.DataFrame:
     """Up to `count` untried problems for each student, from among `problems`, with reasons.
 
@@ -69,9 +71,11 @@ def recommend(
     Problems near `chance` come first, and among them the student's weakest concepts take turns.
     A prerequisite is in place if the student solved half of what they tried on it, or has
     mastered it. Problems that lack one are offered only when no other is left.
+    `grade` is as in `predict`.
     """
     if not 0 < chance < 1 or count < 1:
         raise UserError("The chance must lie between 0 and 1, and the count must be 1 or more.")
+    course = with_outcomes(course) if grade else course
     chooser = _Chooser(course, GOALS[model.target], chance, count)
     catalogue = chooser.syllabus.problems
     allowed = practice_problems(course) if problems is None else known(course, "problem", problems)

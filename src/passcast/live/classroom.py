@@ -42,7 +42,7 @@ class Classroom:
             kept = self._warnings.pop(key, None)
             if kept is None or (kept.post != post and time.monotonic() > kept.expires):
                 course = self._course()
-                found = early_warning(course, assignment=assignment, cohort=cohort)
+                found = early_warning(course, assignment=assignment, cohort=cohort, grade=False)
                 is_large = course.submissions.height > LARGE
                 kept = _Kept(found, post, time.monotonic() + SECONDS_KEPT if is_large else 0)
             self._warnings[key] = kept

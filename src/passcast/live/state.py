@@ -11,6 +11,7 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.course.ids import not_listed
+from passcast.grading import mention_ungraded
 from passcast.insights import Hint, HintBook, mastery, recommend
 from passcast.insights.hints import STEPS
 from passcast.live.classroom import Classroom
@@ -33,12 +34,14 @@ class Live:
     A step in progress counts as if it had ended: its first attempt is final, and it is unsolved
     until an attempt passes. Posts go to the SQLite file `store`, or else last only as long as
     this object. Threads may share it. No answer waits for simulated attempts: a new problem's tests
-    are forecast without them for the few seconds that they take.
+    are forecast without them for the few seconds that they take. The judge is the grader here, so
+    a submission counts only once it has an outcome.
     """
 
     def __init__(self, model: Model, course: Course, store: Path | str | None = None) -> None:
         self._store = Store(store)
         at_start, self._start = merged(course, self._store)
+        mention_ungraded(at_start)
         self._roster = Roster(at_start)
         # Other processes post too. Each of these is up to date as far as its post number says.
         self._recent: OrderedDict[str, tuple[Course, int]] = OrderedDict()
@@ -95,7 +98,7 @@ class Live:
         """Answer with this model from now on. One that cannot forecast is not taken."""
         course = self._course_of("anyone")
         model = model.with_patience(SECONDS_TO_PREPARE)
-        model.predict(course)
+        model.predict(course, grade=False)
         self.model = model.with_patience(0)
 
     def forecast(self, student: str, problems: Iterable[str] | None = None) -> pl.DataFrame:
@@ -108,15 +111,17 @@ class Live:
                 if problem not in listed:
                     cause = not_listed("problem", problem, listed)
                     raise Unknown("problem", f"{cause} If it is new, post it first.")
-        return self.model.predict(course, problems=problems)
+        return self.model.predict(course, problems=problems, grade=False)
 
     def mastery(self, student: str) -> pl.DataFrame:
-        return mastery(self.model, self._course_of(student))
+        return mastery(self.model, self._course_of(student), grade=False)
 
     def recommend(self, student: str, chance: float = 0.7, count: int = 5) -> pl.DataFrame:
         course = self._course_of(student)
         problems = self._classroom.practice_problems(course.catalogue)
-        return recommend(self.model, course, chance=chance, count=count, problems=problems)
+        return recommend(
+            self.model, course, chance=chance, count=count, problems=problems, grade=False
+        )
 
     def early_warning(
         self, assignment: str | None = None, cohort: str | None = None

@@ -130,13 +130,20 @@ class Model:
         students: Iterable[str] | None = None,
         problems: Iterable[str] | None = None,
         code: bool = False,
+        *,
+        grade: bool = True,
     ) -> pl.DataFrame:
-        """Forecast from each student's whole history: named problems, or else all untried ones."""
+        """Forecast from each student's whole history: named problems, or else all untried ones.
+
+        With `grade`, programs that have no outcome are run first.
+        """
+        course = grading.with_outcomes(course) if grade else course
         queries = upcoming(course, students, problems, per_test=self.target == "first")
         return self.forecast(course, queries, code).drop("seen")
 
     def replay(self, course: Course, horizon: Horizon = "step", code: bool = False) -> pl.DataFrame:
         """Forecast each past step from what came before it."""
+        course = grading.with_outcomes(course)
         if not self.students.are_recognisable:
             log.warning(
                 "This model was fitted by another user or on another machine, so passcast cannot "
@@ -198,7 +205,7 @@ def fit(
     student, problem = course.steps.select("student", "problem").row(0)
     unsolved = course.problems.with_columns(solution=pl.lit(None, pl.String))  # so nothing is run
     sample = replace(course.of_students([student]), problems=unsolved)
-    model.predict(sample, problems=[problem])  # raises unless finite
+    model.predict(sample, problems=[problem], grade=False)  # raises unless finite
     return model
 
 

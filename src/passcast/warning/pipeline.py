@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from passcast.course import Course
+from passcast.grading import with_outcomes
 from passcast.situation import Situation, onward, situation_of, spoken_name
 from passcast.situation.optional_columns import exam_marks, unreadable
 from passcast.terms import counted
@@ -83,11 +84,14 @@ def early_warning(
     assignment: str | None = None,
     problems: Iterable[str] | None = None,
     cohort: str | None = None,
+    grade: bool = True,
 ) -> EarlyWarning:
     """Who will fall behind on the next assignment, or on the named assignment or problems.
 
     A class that has done every listed assignment is forecast for one more like its last.
+    With `grade`, programs that have no outcome are run first.
     """
+    course = with_outcomes(course) if grade else course
     situation = situation_of(course, assignment, problems, cohort)
     if situation.looking_back and assignment is None and not problems:
         situation = onward(situation)
@@ -120,7 +124,7 @@ def warn(situation: Situation) -> EarlyWarning:
     outcome = None
     students = students.with_columns(fell_behind=pl.lit(None, pl.Boolean))
     if situation.looking_back and coming:
-        students = _with_outcomes(students, course, coming)
+        students = _with_what_happened(students, course, coming)
         outcome = scored(situation.assignment or "these problems", students) if informed else None
     judged = pl.concat([record, pl.DataFrame([outcome] if outcome else [], RECORD)])
     return EarlyWarning(
@@ -176,7 +180,9 @@ def _question(situation: Situation, basis: Basis, size: int) -> str:
     return f"solving under three quarters of the problems of {name}"
 
 
-def _with_outcomes(students: pl.DataFrame, course: Course, problems: list[str]) -> pl.DataFrame:
+def _with_what_happened(
+    students: pl.DataFrame, course: Course, problems: list[str]
+) -> pl.DataFrame:
     solved = (
         course.steps.filter(pl.col("problem").is_in(problems), "solved")
         .group_by("student")

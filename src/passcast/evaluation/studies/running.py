@@ -26,6 +26,7 @@ from passcast.evaluation.studies.equal_terms import equal_inputs, with_test_fore
 from passcast.evaluation.studies.outputs import Results
 from passcast.evaluation.studies.study import EQUAL_TERMS, Settings, Study, StudyCourse, StudyMethod
 from passcast.evaluation.trials import Trial, pooled, run_trials
+from passcast.grading import mention_ungraded
 from passcast.methods import make_method, method_class
 from passcast.methods.source_digest import source_digest
 from passcast.progress import log
@@ -94,6 +95,7 @@ def _check_candidates(study: Study, method: StudyMethod) -> None:
 
 def _read(data: Path, entry: StudyCourse) -> Course:
     course = read_course(data / entry.name)
+    mention_ungraded(course)
     if entry.students:
         course = course.of_students(shuffled(course.submissions["student"], 0)[: entry.students])
     if not entry.without_verdicts:
