@@ -66,7 +66,9 @@ def make_fold(folder, students):
 
 def run_passcast(name, fold, epochs, precision, clock):
     method_class(name)
-    settings = PAIRS[name][1] | {"epochs": epochs, "patience": epochs, "precision": precision}
+    settings = PAIRS[name][1] | {"epochs": epochs, "patience": epochs}
+    if precision:
+        settings["precision"] = precision
     started = clock()
     model = passcast.fit(fold.train, name, TARGET, settings=settings | {"dropout": 0.2})
     fitted = clock()
@@ -142,7 +144,7 @@ def run_pykt(name, fold, epochs, precision, clock):
 
 SIDES = {
     "pykt": (run_pykt, "float32"),
-    "passcast": (run_passcast, "auto"),
+    "passcast": (run_passcast, None),  # each method's default
     "passcast-float32": (run_passcast, "float32"),
 }
 

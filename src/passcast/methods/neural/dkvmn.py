@@ -11,10 +11,13 @@ from passcast.methods.neural.histories import Vocabulary
 from passcast.methods.neural.layers import Dropout, ItemTable, StepDetails
 from passcast.methods.neural.memory import Memory
 from passcast.methods.neural.method import Network, NeuralConfig, NeuralMethod
+from passcast.methods.training.hardware import Precision
 
 
 class DkvmnConfig(NeuralConfig):
     slots: int = Field(20, ge=1)
+    precision: Precision = "float32"
+    """Most of the work is in the memory, which bfloat16 would only slow down with conversions."""
 
 
 class DkvmnNetwork(Network[DkvmnConfig]):
