@@ -46,13 +46,15 @@ def view(page, name):
 
 
 def test_an_untried_problem_gets_simulated_bugs_that_say_so(made):
-    assert list(made.simulated) == ["new"]
-    boundary = next(mistake for mistake in made.simulated["new"] if mistake.key == "boundary")
+    assert list(made.simulated_mistakes) == ["new"]
+    boundary = next(
+        mistake for mistake in made.simulated_mistakes["new"] if mistake.key == "boundary"
+    )
     assert boundary.outcome == "uncaught"
     assert made.new_tests.findings["new"].tests.filter(test=boundary.new_test)["input"][0] == "10"
     bugs = view(made.html(), "bugs")
     assert "other problems" not in bugs
-    assert bugs.count(">Simulated<") == 1 + len(made.simulated["new"])
+    assert bugs.count(">Simulated<") == 1 + len(made.simulated_mistakes["new"])
 
 
 def test_the_audit_shows_whom_a_new_test_catches_and_the_row_to_paste(made):
@@ -89,7 +91,7 @@ def test_the_audit_says_where_most_of_the_class_contradicts_the_solution(course)
 
 
 def test_the_copy_for_sharing_names_no_change_that_may_be_harmless(course, made):
-    shared = report(course, fit(course, "irt"), shareable=True).simulated["new"]
-    caught = {it.kind for it in made.simulated["new"] if it.outcome == "caught"}
+    shared = report(course, fit(course, "irt"), shareable=True).simulated_mistakes["new"]
+    caught = {it.kind for it in made.simulated_mistakes["new"] if it.outcome == "caught"}
     assert shared
     assert {it.kind for it in shared} <= caught

@@ -75,7 +75,7 @@ class Contents:
     forecasts: pl.DataFrame
     """See `forecasts.forecast_class`."""
     bugs: Bugs
-    simulated: dict[str, list[SimulatedMistake]]
+    simulated_mistakes: dict[str, list[SimulatedMistake]]
     """For those of the report's problems that hardly anyone has tried."""
     new_tests: NewTests
     submissions: pl.DataFrame

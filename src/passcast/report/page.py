@@ -113,7 +113,8 @@ def _tables(report: Contents) -> dict[str, Any]:
 def _shortlist(students: pl.DataFrame) -> pl.DataFrame:
     """Those whom the early warning names, or else the top tenth, as far as there is room."""
     ranked = students.drop_nulls("rank")
-    if ranked["named"].has_nulls():
+    has_early_warning = not ranked["named"].has_nulls()
+    if not has_early_warning:
         return ranked.head(min(max(ranked.height // 10, SHORTEST_LIST), LONGEST_LIST))
     return ranked.filter("named").head(LONGEST_LIST)
 

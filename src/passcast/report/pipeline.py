@@ -88,16 +88,18 @@ def report(
     # Check and explain. Neither needs the other, so they run side by side, each on one core.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
         checking = beside.submit(backtests, situation, source, models, forecasts, target, seed)
-        untried, searching = untried_problems(situation), None
-        if not shareable:
+        mistakes_to_simulate, searching = untried_problems(situation), None
+        if not shareable:  # this search waits on that thread until the backtests are done
             searching = beside.submit(
-                find_new_tests, situation, untried, test_store or TestStore(), seed
+                find_new_tests, situation, mistakes_to_simulate, test_store or TestStore(), seed
             )
         log.info("Gathering mastery, bugs and the test audit")
         listed = students.class_table(situation, forecasts)
         # Mastery and the list's two chances must know the last assignment too.
-        if outlook is not situation and (models := source.models(outlook.before)):
-            listed = listed.update(forecast_new_problem(outlook, models), on="student")
+        outlook_models = models if outlook is situation else source.models(outlook.before)
+        if outlook is not situation and outlook_models:
+            listed = listed.update(forecast_new_problem(outlook, outlook_models), on="student")
+        mastery_model = outlook_models.first if outlook_models else None
         reasons = insights.reasons(outlook.before, outlook.students, outlook.problems)
         if warning:
             listed = students.ranked_by_warning(listed, warning, reasons)
@@ -107,7 +109,9 @@ def report(
         bugs = find_bugs(situation, examined["problem"].to_list(), forecasts)
         audit = insights.audit(situation.course, examined["problem"])
         new_tests = searching.result() if searching else NewTests()
-        simulations = of_untried_problems(situation.course, untried, bugs, new_tests.findings)
+        simulations = of_untried_problems(
+            situation.course, mistakes_to_simulate, bugs, new_tests.findings
+        )
     backtested = checking.result()
     has_tests = means.drop_nulls(["test", "probability"]).height > 0
     own_miss = _own_miss(situation, means, level)
@@ -138,12 +142,12 @@ def report(
         level=level,
         forecasts=forecasts,
         bugs=bugs,
-        simulated=simulations,
+        simulated_mistakes=simulations,
         new_tests=new_tests,
         submissions=students.submissions(situation.course, [*new_tests.of_class["row"], *carded]),
         audit=with_test_values(audit, situation.course),
         unaudited=situation.course.problems.height - audit["problem"].n_unique(),
-        mastery=class_mastery(outlook, models.first if models else None, listed["student"]),
+        mastery=class_mastery(outlook, mastery_model, listed["student"]),
         history=students.histories(outlook, listed["student"]),
     )
     return for_sharing(full) if shareable else full

@@ -120,6 +120,7 @@ def score_rounds(
         problem_miss=by_problem.select(miss.dot("rows") / pl.sum("rows")).item(),
         top_failed=top_failed,
         rest_failed=rest_failed,
+        # With each student as an item, the within-item AUC compares one submission's tests.
         test_order=score(tests.with_columns(test="student")) if tests.height else None,
         groups=pl.DataFrame(score_groups(rows, students)),
     )

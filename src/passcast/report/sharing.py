@@ -43,7 +43,9 @@ def for_sharing(full: Contents) -> Report:
         level=full.level,
         forecasts=_with_empty_columns(forecasts, full.forecasts).sort("student", "problem", "test"),
         bugs=_bugs(full.bugs),
-        simulated={problem: _names_only(own) for problem, own in full.simulated.items()},
+        simulated_mistakes={
+            problem: _names_only(own) for problem, own in full.simulated_mistakes.items()
+        },
         new_tests=NewTests(),
         submissions=full.submissions.clear(),
         audit=_audit(full.audit),

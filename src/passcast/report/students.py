@@ -33,7 +33,7 @@ WARNING_COLUMNS = {
 def class_table(situation: Situation, forecasts: pl.DataFrame) -> pl.DataFrame:
     """student, name and email, with their chances and their work on the report's problems.
 
-    `first` and `solved` are the mean chances over the problems that are `left` to forecast.
+    `first` and `solved` are chances, and not outcomes: the means over the `left` problems.
     `tried` counts those that they have begun, and `outcome` says how that went.
     """
     chances = (
