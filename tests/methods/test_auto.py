@@ -96,6 +96,12 @@ def test_features_have_distinct_names_and_a_group_can_be_switched_off(model, mon
         fit(classroom(8), settings={"without_features": "speed"})
 
 
+def test_a_model_with_a_feature_that_is_gone_is_refused(model, monkeypatch):
+    monkeypatch.delitem(features.GROUPS, "form")
+    with pytest.raises(UserError, match=r"feature 'form\..*Fit it again"):
+        model.replay(classroom())
+
+
 def test_a_new_feature_or_signal_leaves_a_saved_model_as_it_was(model, monkeypatch, tmp_path):
     def with_feature(history):
         yield "has_steps", history.length > 0

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
+from passcast.errors import UserError
 from passcast.methods.auto.arrays import Floats
 from passcast.methods.auto.features import skill, timing
 from passcast.methods.auto.features.history import History, NamedFeatures, StepResiduals, Values
@@ -37,7 +38,12 @@ def feature_names(history: History, without: Collection[str]) -> list[str]:
 
 def feature_table(history: History, names: Sequence[str]) -> Floats:
     """query, feature. NaN where unknown."""
-    features = _compute(history, {name.partition(".")[0] for name in names})
+    features = _compute(history, GROUPS.keys() & {name.partition(".")[0] for name in names})
+    if unknown := [name for name in names if name not in features]:
+        raise UserError(
+            f"The model reads the feature '{unknown[0]}', which this version of passcast lacks. "
+            "Fit it again."
+        )
     table = np.empty((len(names), len(history.problem)))
     for row, name in zip(table, names, strict=True):
         row[:] = features[name]
