@@ -42,6 +42,7 @@ def evaluate(
     The target `behind` scores the early warning instead; see `evaluate_warning`.
     """
     names = [methods] if isinstance(methods, str) else list(methods)
+    mention_ungraded(course)
     if target == "behind":
         if names != ["auto"] or split != "student" or holdout or code or settings:
             raise UserError(
@@ -51,7 +52,6 @@ def evaluate(
         return evaluate_warning(course)
     protocol = Protocol(target, split, horizon, folds, holdout, seed)
     shares = _share_out([BASELINE, *names], target, code, settings or {})
-    mention_ungraded(course)
     splits = protocol.make_folds(course)
     stand_ins = count_stand_ins(course, splits)
     rows: list[dict[str, Any]] = []

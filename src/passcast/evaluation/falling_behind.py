@@ -16,7 +16,7 @@ def evaluate_warning(course: Course) -> pl.DataFrame:
     Each assignment is forecast from what came before it, so nothing needs to be held out. The
     lists are judged within each assignment: `auc` compares only students on the same one.
     """
-    found = early_warning(course)
+    found = early_warning(course, grade=False)
     if not found.past_lists:
         raise UserError("There is nothing to score: the class has not done two assignments yet.")
     rows = pl.concat(

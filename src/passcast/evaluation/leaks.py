@@ -13,6 +13,7 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.evaluation.splits import Protocol
+from passcast.grading import mention_ungraded
 from passcast.methods import Method, Probabilities, make_method
 from passcast.terms import Horizon, Target
 
@@ -37,6 +38,7 @@ def check_method(
 
     `method` is a name or a class. It is fitted twice, on four fifths of the students.
     """
+    mention_ungraded(course)
     (fold,) = Protocol(target, holdout=0.2).make_folds(course)
     by_length = fold.history.steps.group_by("student").len().sort("len", "student")
     held_out = fold.history.of_students(_spread(by_length["student"], STUDENTS))

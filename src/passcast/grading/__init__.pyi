@@ -3,10 +3,10 @@ from .frameworks import list_tests as list_tests
 from .grades import grade as grade
 from .programs import run_programs as run_programs
 from .regrades import Regrade as Regrade
-from .regrades import grade_missing as grade_missing
 from .regrades import regrade as regrade
 from .sandbox import sandbox_problem as sandbox_problem
 from .suite import Result as Result
 from .tester import Tester as Tester
+from .ungraded import grade_missing as grade_missing
 from .ungraded import mention_ungraded as mention_ungraded
 from .ungraded import with_outcomes as with_outcomes

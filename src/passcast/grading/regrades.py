@@ -8,7 +8,6 @@ from passcast.course import Course
 from passcast.course.schema import IS_VISIBLE
 from passcast.grading.grades import fresh_results, with_ids
 from passcast.grading.record import as_recorded, regraded_results, with_results
-from passcast.progress import log
 from passcast.terms import counted, named, quoted
 
 # A problem's regrade is set aside when it contradicts at least this many recorded outcomes,
@@ -48,14 +47,6 @@ def regrade(course: Course) -> Regrade:
         return Regrade(course, tuple(notes))
     kept = fresh.join(left_out, on="submission", how="anti", maintain_order="left")
     return Regrade(with_results(recorded, kept), tuple(notes))
-
-
-def grade_missing(course: Course) -> Course:
-    """The course of `regrade`, whose notes go to the log."""
-    found = regrade(course)
-    for note in found.notes:
-        log.warning("%s", note)
-    return found.course
 
 
 def _compared(recorded: Course, fresh: pl.DataFrame) -> pl.DataFrame:

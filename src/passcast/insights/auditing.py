@@ -10,6 +10,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from passcast.course import Course
 from passcast.course.ids import known, rows_of
 from passcast.course.schema import IS_VISIBLE
+from passcast.grading import mention_ungraded
 
 CONVINCING = 2.33
 """The z-score that chance exceeds once in a hundred times."""
@@ -50,6 +51,7 @@ def audit(course: Course, problems: Iterable[str] | None = None) -> pl.DataFrame
       One visible test always stays, as the students' example.
     """
     chosen = known(course, "problem", problems)
+    mention_ungraded(course)
     if course.results.is_empty():
         return pl.DataFrame(schema=SCHEMA)
     results = (

@@ -7,7 +7,7 @@ import polars as pl
 from passcast.course import Course
 from passcast.course.ids import known
 from passcast.errors import UserError
-from passcast.grading import run_programs
+from passcast.grading import run_programs, with_outcomes
 from passcast.insights.past_work import programs
 
 
@@ -25,7 +25,9 @@ def try_test(
     to what the problem's solution gives. The columns are submission, student, accepted, caught
     (accepted, yet it fails this test), verdict, expected, actual and message.
     """
-    past = programs(course, known(course, "problem", problem)[0]).drop_nulls("code")
+    (problem,) = known(course, "problem", problem)
+    own = with_outcomes(course.where(pl.col("problem") == problem))
+    past = programs(own, problem).drop_nulls("code")
     test = {"problem": problem, "test": "new", "call" if is_call else "input": test_input}
     if expected is None:
         expected = _answer(course, test)

@@ -9,6 +9,7 @@ import polars as pl
 
 from passcast.course import Course
 from passcast.errors import UserError
+from passcast.grading import with_outcomes
 from passcast.level.class_effect import CLASS_ASSIGNMENT_VARIANCE, class_effects, unlearned
 from passcast.level.turnout import with_turnout
 from passcast.level.uncertainty import STANDARD_MARGIN, level_errors
@@ -53,7 +54,7 @@ def pass_rates(
         raise UserError("Name at least one problem.")
     if not (first := model.for_target("first")):
         raise UserError("This model does not forecast first attempts; fit it with --target first.")
-    situation = situation_of(course, problems=chosen, cohort=cohort)
+    situation = situation_of(with_outcomes(course), problems=chosen, cohort=cohort)
     before, students = situation.before, situation.students
     queries = upcoming(before, students, situation.problems, per_test=False)
     begun = before.steps.filter(~pl.col("revisit")).select("student", "problem", seen="step")
