@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from passcast import UserError, make_course
-from passcast.course.ids import known, nearest_note, rows_of
+from passcast.course.ids import known, nearest_note, problem_rows, rows_of
 
 COURSE = make_course(
     pl.DataFrame({"student": ["bo", "ada", "bo", "12"], "problem": list("xxyx"), "score": 1.0})
@@ -18,6 +18,13 @@ def test_an_unknown_id_is_one_past_the_last_row(size):
     assert rows_of(pl.Series(["x"]), among).tolist() == [size]
 
 
+@pytest.mark.parametrize(
+    ("problems", "rows"), [("", []), ("y", [1]), ("zx", [2, 0]), ("yzxy", [1, 2, 0, 1])]
+)
+def test_few_problems_find_their_rows_as_many_do(problems, rows):
+    assert problem_rows(COURSE, pl.Series(list(problems), dtype=pl.String)).tolist() == rows
+
+
 def test_a_span_holds_a_students_steps_and_is_empty_for_a_new_one():
     start, stop = COURSE.spans(pl.Series(["bo", "new", "ada"]))
     assert (stop - start).tolist() == [2, 0, 1]
@@ -29,6 +36,7 @@ def test_a_span_holds_a_students_steps_and_is_empty_for_a_new_one():
 
 def test_typed_ids_are_read_as_a_courses_files_are():
     assert known(COURSE, "student", [" ADA", "12.0", "ada"]) == ["ada", "12"]
+    assert known(COURSE, "student", ["bo", "ada", "bo"]) == ["bo", "ada"]
     with pytest.raises(UserError, match=r"no student 'adda'\. The nearest is 'ada'\.$"):
         known(COURSE, "student", "adda")
     with pytest.raises(UserError, match=r"no problem 'loops'\.$"):

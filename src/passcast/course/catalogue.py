@@ -48,6 +48,11 @@ class Catalogue:
         return pl.Series("test", [*lists, [None]], dtype=pl.List(pl.String))
 
     @cached_property
+    def row_of(self) -> dict[str, int]:
+        """Each problem's row in `problems`."""
+        return {problem: row for row, problem in enumerate(self.problems["problem"])}
+
+    @cached_property
     def tests_of(self) -> dict[str, list[str]]:
         """Every problem, with its tests in order."""
         tests: dict[str, list[str]] = {problem: [] for problem in self.problems["problem"]}

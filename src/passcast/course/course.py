@@ -105,14 +105,12 @@ class Course:
         """
         end = pl.col("start").shift(-1).fill_null(self.attempts.height)
         passes_before = pl.col("passed").cum_sum() - pl.col("passed")
-        passes = pl.col("passes").shift(-1).fill_null(self.attempts["passed"].sum()) - pl.col(
-            "passes"
-        )
+        passes_by_end = pl.col("passes").shift(-1).fill_null(self.attempts["passed"].sum())
         return (
             self.attempts.lazy()
             .with_columns(start=pl.int_range(pl.len()), passes=passes_before.cast(pl.Int64))
             .filter(pl.col("attempt") == 0)
-            .with_columns(attempts=end - pl.col("start"), passes=passes)
+            .with_columns(attempts=end - pl.col("start"), passes=passes_by_end - pl.col("passes"))
             .with_columns(
                 solved=pl.col("passes") > 0,
                 revisit=~pl.struct("student", "problem").is_first_distinct(),
@@ -165,8 +163,8 @@ class Course:
     def spans(self, students: pl.Series) -> tuple["Rows", "Rows"]:
         """Where each student's rows of `steps` start and stop. The span of a new one is empty."""
         owners = self.steps["student"]
-        start = owners.search_sorted(students, "left").cast(pl.Int64).to_numpy(writable=True)
-        stop = owners.search_sorted(students, "right").cast(pl.Int64).to_numpy(writable=True)
+        start = owners.search_sorted(students, "left").to_numpy().astype("int64")
+        stop = owners.search_sorted(students, "right").to_numpy().astype("int64")
         return start, stop
 
     @property

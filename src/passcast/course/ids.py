@@ -32,23 +32,38 @@ def rows_of(ids: pl.Series, among: pl.Series) -> "Rows":
     return found.fill_null(among.len()).to_numpy()
 
 
+def problem_rows(course: Course, problems: pl.Series) -> "Rows":
+    """`rows_of` among the course's problems, but without reading all of those for a few ids."""
+    listed = course.problems["problem"]
+    if problems.len() > listed.len():
+        return rows_of(problems, listed)
+    row_of, unknown = course.catalogue.row_of, listed.len()
+    rows = [row_of.get(problem, unknown) for problem in problems.to_list()]
+    return pl.Series(rows, dtype=pl.Int64).to_numpy()
+
+
 def known(course: Course, kind: Kind, ids: Iterable[str] | None) -> list[str]:
     """The named students or problems, which the course must have; by default all of them."""
     listed = course.tables[f"{kind}s"][kind]
     if ids is None:
         return listed.to_list()
-    chosen = spelled_as_listed(ids, listed)
-    if (unknown := chosen.filter(~chosen.is_in(listed.implode()))).len():
+    chosen, unknown = spelled_as_listed(ids, listed)
+    if unknown:
         raise UserError(not_listed(kind, unknown[0], listed))
     return chosen.to_list()
 
 
-def spelled_as_listed(ids: Iterable[str], listed: pl.Series) -> pl.Series:
-    """Distinct typed ids, read as a course's file would be: `ADA ` is the listed `ada`."""
-    typed = pl.Series(listed.name, [ids] if isinstance(ids, str) else list(ids), dtype=pl.String)
-    if not typed.is_in(listed.implode()).all():
-        typed = as_listed(cells.labels(typed).fill_null(""), listed)
-    return typed.unique(maintain_order=True)
+def spelled_as_listed(ids: Iterable[str], listed: pl.Series) -> tuple[pl.Series, list[str]]:
+    """Distinct typed ids, and those of them that are not listed.
+
+    They are read as a course's file would be: `ADA ` is the listed `ada`.
+    """
+    distinct = [ids] if isinstance(ids, str) else list(dict.fromkeys(ids))
+    typed = pl.Series(listed.name, distinct, dtype=pl.String)
+    if listed.is_in(typed.implode()).sum() == len(distinct):
+        return typed, []
+    typed = as_listed(cells.labels(typed).fill_null(""), listed).unique(maintain_order=True)
+    return typed, typed.filter(~typed.is_in(listed.implode())).to_list()
 
 
 def not_listed(kind: str, typed: str, listed: Iterable[str]) -> str:

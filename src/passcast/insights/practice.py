@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from passcast.course import Course
-from passcast.course.ids import known, rows_of
+from passcast.course.catalogue import Catalogue
+from passcast.course.ids import known, problem_rows, rows_of
 from passcast.errors import UserError
 from passcast.grading import with_outcomes
 from passcast.insights.concept_mastery import forecast_all, present
@@ -36,6 +38,7 @@ SCHEMA = {
     "mastery": pl.Float64(),
     "reason": pl.String(),
 }
+_SYLLABUSES: WeakKeyDictionary[Catalogue, tuple[Syllabus, Flags]] = WeakKeyDictionary()
 
 
 def practice_problems(course: Course, cohort: str | None = None) -> list[str]:
@@ -80,7 +83,7 @@ def recommend(
     catalogue = chooser.syllabus.problems
     allowed = practice_problems(course) if problems is None else known(course, "problem", problems)
     offered = catalogue.is_in(allowed).to_numpy()
-    taken, solves = rows_of(course.steps["problem"], catalogue), course.steps["solved"].to_numpy()
+    taken, solves = problem_rows(course, course.steps["problem"]), course.steps["solved"].to_numpy()
     rows = []
     for batch, chances in forecast_all(model, course, present(course, students), catalogue):
         spans = map(slice, *course.spans(batch["student"]))
@@ -97,16 +100,25 @@ def recommend(
     return pl.DataFrame(rows, SCHEMA, orient="row")
 
 
+def _syllabus_and_needs(course: Course) -> tuple[Syllabus, Flags]:
+    """The flags say, by concept and concept, whether the first builds on the second.
+
+    Both are kept for each catalogue, since a server asks about one many times a second.
+    """
+    if course.catalogue not in _SYLLABUSES:
+        syllabus = Syllabus.of(course.concepts, course.problems["problem"])
+        concepts, edges = syllabus.concepts, prerequisites(course)
+        needs = np.zeros((concepts.len(), concepts.len()), dtype=bool)
+        needs[rows_of(edges["concept"], concepts), rows_of(edges["prerequisite"], concepts)] = True
+        _SYLLABUSES[course.catalogue] = syllabus, needs
+    return _SYLLABUSES[course.catalogue]
+
+
 class _Chooser:
     def __init__(self, course: Course, goal: str, chance: float, count: int) -> None:
         self.goal, self.chance, self.count = goal, chance, count
-        self.syllabus = Syllabus.of(course.concepts, course.problems["problem"])
+        self.syllabus, self.needs = _syllabus_and_needs(course)
         self.titles = course.problems["title"]
-        concepts, edges = self.syllabus.concepts, prerequisites(course)
-        self.needs = np.zeros((concepts.len(), concepts.len()), dtype=bool)
-        self.needs[
-            rows_of(edges["concept"], concepts), rows_of(edges["prerequisite"], concepts)
-        ] = True
 
     def choose(
         self, chances: Probabilities, tried: Flags, solved: Flags, open_: Flags
@@ -122,9 +134,8 @@ class _Chooser:
 
         # A problem counts for its weakest concept; one without concepts comes after them all.
         weakest_first = np.argsort(levels, kind="stable")
-        place = np.c_[covers[candidates][:, weakest_first], np.ones(len(candidates), bool)].argmax(
-            1
-        )
+        covered = np.c_[covers[candidates][:, weakest_first], np.ones(len(candidates), bool)]
+        place = covered.argmax(axis=1)
         turn = (pl.Series(place).rank("ordinal") - pl.Series(place).rank("min")).to_numpy()
         order = np.lexsort((place, turn, place == len(levels), gaps[candidates].clip(NEAR)))
         for pick in order[: self.count]:

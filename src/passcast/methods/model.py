@@ -112,9 +112,9 @@ class Model:
         chances = self.method.forecast(course, asked) if asked.height else np.empty(0)
         if not np.isfinite(chances).all():
             raise UserError(f"The fit of '{self.name}' is not finite; try other settings.")
-        table = queries.with_columns(probability=pl.Series(chances, dtype=pl.Float64))
-        if not table["probability"].is_between(0, 1).all():
+        if np.less(chances, 0).any() or np.greater(chances, 1).any():
             raise UserError(f"The method '{self.name}' forecast a number that is not from 0 to 1.")
+        table = queries.with_columns(probability=pl.Series(chances, dtype=pl.Float64))
         if not code:
             return table
         whole = asked["test"].is_null()

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from passcast.course import Course
-from passcast.course.ids import not_listed, rows_of, spelled_as_listed
+from passcast.course.ids import not_listed, problem_rows, spelled_as_listed
 from passcast.errors import UserError
 from passcast.progress import log
 
@@ -34,7 +34,7 @@ def upcoming(
         pairs = pairs.join(
             course.steps, on=["student", "problem"], how="anti", maintain_order="left"
         )
-    return with_tests(course, pairs) if per_test else pairs
+    return with_tests(course, pairs) if per_test and course.tests.height else pairs
 
 
 def every_pair(students: pl.Series, seen: ArrayLike, problems: pl.Series) -> pl.DataFrame:
@@ -51,7 +51,7 @@ def every_pair(students: pl.Series, seen: ArrayLike, problems: pl.Series) -> pl.
 
 def with_tests(course: Course, pairs: pl.DataFrame) -> pl.DataFrame:
     """Each row of student, problem and seen: first as a whole, then once for each test."""
-    items = course.catalogue.items.gather(rows_of(pairs["problem"], course.problems["problem"]))
+    items = course.catalogue.items.gather(problem_rows(course, pairs["problem"]))
     columns = [pairs["student"], pairs["problem"], items, pairs["seen"]]
     return pl.DataFrame(columns).explode("test")
 
@@ -59,7 +59,7 @@ def with_tests(course: Course, pairs: pl.DataFrame) -> pl.DataFrame:
 def _chosen(listed: pl.Series, ids: Iterable[str] | None) -> pl.Series:
     if ids is None:
         return listed
-    chosen = spelled_as_listed(ids, listed)
-    for unknown in chosen.filter(~chosen.is_in(listed.implode())).head(5):
-        log.warning("%s It is forecast as a new one.", not_listed(listed.name, unknown, listed))
+    chosen, unknown = spelled_as_listed(ids, listed)
+    for typed in unknown[:5]:
+        log.warning("%s It is forecast as a new one.", not_listed(listed.name, typed, listed))
     return chosen

@@ -31,7 +31,8 @@ class Perceptron:
         """The input, each hidden layer and the output."""
         layers = [features]
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True), 1):
-            layer = layers[-1] @ weight + bias
+            layer = layers[-1] @ weight
+            layer += bias
             if depth < len(self.weights):
                 np.maximum(layer, 0, out=layer)
             layers.append(layer)

@@ -1,6 +1,7 @@
 """Signals: the numbers that one step gives about its student."""
 
 import numpy as np
+import polars as pl
 
 from passcast.course import Course
 from passcast.methods.auto.arrays import Flags, Floats, Ints
@@ -37,19 +38,26 @@ def step_signals(course: Course, began: Floats, ended: Floats) -> dict[str, Floa
     """Each signal for every step. It is NaN where the course does not record it."""
     steps, attempts = course.steps, course.attempts
     first, last = _first_and_last_attempts(course)
-    count, verdict = steps["attempts"].to_numpy(), steps["verdict"]
+    count = steps["attempts"].to_numpy()
     pause = np.where(steps["step"].to_numpy() > 0, began - np.roll(ended, 1), np.nan)
     credit = attempts["credit"].to_numpy()
     log_size = np.log1p(attempts["code"].str.len_bytes().to_numpy())
+    verdict, code = pl.col("verdict"), pl.col("code")
+    failures = steps.select(
+        compile_error=verdict == "compile_error",
+        runtime_error=verdict == "error",
+        over_limit=verdict.is_in(["timeout", "memory"]),
+    )
+    constructs = steps.select(
+        code.str.count_matches(pattern).alias(name) for name, pattern in CONSTRUCTS.items()
+    )
     return {
         "passed": steps["passed"].to_numpy(),
         "solved": steps["solved"].to_numpy(),
         "credit": credit[first],
         "log_attempts": np.log(count),
         "mean_credit": np.add.reduceat(credit, first) / count,
-        "compile_error": (verdict == "compile_error").to_numpy(),
-        "runtime_error": (verdict == "error").to_numpy(),
-        "over_limit": verdict.is_in(["timeout", "memory"]).to_numpy(),
+        **{failure.name: failure.to_numpy() for failure in failures},
         "log_minutes": np.log1p(60 * (ended - began)),
         "log_pause": np.log1p(60 * pause.clip(max=SITTING_HOURS)),
         # These two are 1 for yes and -1 for no, because a flag could not be NaN.
@@ -57,10 +65,7 @@ def step_signals(course: Course, began: Floats, ended: Floats) -> dict[str, Floa
         "had_time_to_write": np.sign(pause - PASTING_HOURS),
         "log_code_size": log_size[first],
         "code_growth": log_size[last] - log_size[first],
-        **{
-            f"log_{name}": np.log1p(steps["code"].str.count_matches(pattern).to_numpy())
-            for name, pattern in CONSTRUCTS.items()
-        },
+        **{f"log_{counts.name}": np.log1p(counts.to_numpy()) for counts in constructs},
     }
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from passcast.course import Course
-from passcast.course.ids import rows_of
+from passcast.course.ids import problem_rows
 from passcast.methods.auto.arrays import Flags, Floats, Ints
 from passcast.methods.auto.signals import step_signals, step_times
 from passcast.methods.auto.style import style_ngrams
@@ -47,7 +47,7 @@ class Timeline:
         return Timeline(
             row=np.arange(steps.height),
             step=steps["step"].to_numpy(),
-            problem=rows_of(steps["problem"], course.problems["problem"]),
+            problem=problem_rows(course, steps["problem"]),
             revisit=steps["revisit"].to_numpy(),
             began=began,
             ended=ended,
@@ -99,7 +99,7 @@ class QuerySpans:
     def of(course: Course, queries: pl.DataFrame) -> "QuerySpans":
         start, end = course.spans(queries["student"])
         stop = np.minimum(start + queries["seen"].to_numpy(), end)
-        return QuerySpans(start, stop, rows_of(queries["problem"], course.problems["problem"]))
+        return QuerySpans(start, stop, problem_rows(course, queries["problem"]))
 
     def __len__(self) -> int:
         return len(self.start)
@@ -118,7 +118,8 @@ class QuerySpans:
         for index, rows in zip(asked_chunks, np.split(order, firsts[1:]), strict=True):
             chunk = chunks[index]
             batches = np.array_split(rows, len(rows) // (2 * STEPS_AT_ONCE) + 1)
-            yield timeline[chunk], [(batch, self._within(chunk, batch)) for batch in batches]
+            steps = timeline[chunk] if len(chunks) > 1 else timeline
+            yield steps, [(batch, self._within(chunk, batch)) for batch in batches]
 
     def _within(self, chunk: slice, rows: Ints) -> "QuerySpans":
         start, stop = self.start[rows] - chunk.start, self.stop[rows] - chunk.start

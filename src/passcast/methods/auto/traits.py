@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from passcast.course import Course
-from passcast.course.ids import rows_of
+from passcast.course.ids import problem_rows, rows_of
 from passcast.methods.auto.arrays import Floats, Ints, with_default_row
 from passcast.syntax import Language, parse, tokens, variables, with_languages
 
@@ -167,7 +167,7 @@ def _indicators(course: Course, pairs: pl.DataFrame, labels: list[str]) -> Float
     problem, label = pairs.get_columns()
     table = np.zeros((course.problems.height + 1, len(labels) + 1))  # last: any other label
     column = rows_of(label, pl.Series(labels, dtype=pl.String))
-    table[rows_of(problem, course.problems["problem"]), column] = 1
+    table[problem_rows(course, problem), column] = 1
     return table[:, :-1]
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from passcast.concepts import graph_of, problem_concepts
 from passcast.course import Course
-from passcast.course.ids import rows_of
+from passcast.course.ids import problem_rows, rows_of
 from passcast.methods.neural.ability import Difficulties, ability
 from passcast.methods.neural.batches import Batch
 from passcast.methods.neural.histories import Features, Problems, Vocabulary
@@ -120,7 +120,7 @@ class Gppkt(NeuralMethod[GppktConfig]):
         sums = np.zeros((course.problems.height, 2 * self.config.graph_dimensions), np.float32)
         if vectors := self.pretrained.concept_vectors:
             tags = problem_concepts(course).filter(pl.col("concept").is_in(list(vectors)))
-            problem = rows_of(tags["problem"], course.problems["problem"])
+            problem = problem_rows(course, tags["problem"])
             concept = rows_of(tags["concept"], pl.Series(list(vectors)))
             np.add.at(sums, problem, np.array(list(vectors.values()))[concept])
         return sums

@@ -32,8 +32,9 @@ def freshness(history: History) -> NamedFeatures:
 def _unknown_without_times(history: History, features: NamedFeatures) -> NamedFeatures:
     """The features, but NaN where there is no "now": without times, or without any history."""
     has_time = ~np.isnan(history.last(history.steps.timeline.ended))
-    for name, values in features:
-        yield name, values if has_time.all() else np.where(has_time, values, np.nan)
+    if has_time.all():
+        return features
+    return ((name, np.where(has_time, values, np.nan)) for name, values in features)
 
 
 def _tempo(history: History) -> NamedFeatures:
@@ -48,9 +49,8 @@ def _tempo(history: History) -> NamedFeatures:
     opens_sitting = (timeline.step == 0) | (pause > SITTING_HOURS)
     counts = {"sitting": steps_since(np.maximum.accumulate(index * opens_sitting))}
     # Whole seconds, with the students far apart on one axis, so that one search serves them all.
-    clock = timeline.student * STUDENT_SPACING + np.nan_to_num(timeline.ended * 3600).astype(
-        np.int64
-    )
+    seconds = np.nan_to_num(timeline.ended * 3600).astype(np.int64)
+    clock = timeline.student * STUDENT_SPACING + seconds
     for period, hours in RECENT_HOURS.items():
         counts[period] = steps_since(clock.searchsorted(clock - hours * 3600))
     for period, count in counts.items():
