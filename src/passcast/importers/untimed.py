@@ -21,9 +21,8 @@ def forget_assumed_times(extract: Extract) -> None:
     rows = extract.submissions
     if extract.is_course and ASSUMED in rows:
         is_real = pl.col("time").ne_missing(times(rows[ASSUMED], day_first=True))
-        extract.tables["submissions"] = rows.with_columns(time=pl.when(is_real).then("time")).drop(
-            ASSUMED
-        )
+        real_time = pl.when(is_real).then("time")
+        extract.tables["submissions"] = rows.with_columns(time=real_time).drop(ASSUMED)
 
 
 def with_assumed_times(rows: pl.DataFrame) -> pl.DataFrame:

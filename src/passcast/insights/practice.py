@@ -53,9 +53,8 @@ def practice_problems(course: Course, cohort: str | None = None) -> list[str]:
             return course.problems["problem"].to_list()
         done = situation.done
     assignment = pl.col("assignment")
-    return course.problems.filter(assignment.is_null() | assignment.is_in(done))[
-        "problem"
-    ].to_list()
+    open_ = course.problems.filter(assignment.is_null() | assignment.is_in(done))
+    return open_["problem"].to_list()
 
 
 def recommend(

@@ -205,6 +205,5 @@ def _holds_verdicts(column: pl.Series, extract: Extract) -> bool:
 def _with_results(submissions: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
     blank = pl.DataFrame(schema=RESULT.to_schema())
     results = nested(pl.concat([blank, results], how="diagonal_relaxed"), by=_SUBMISSION)
-    return submissions.join(results, on=_SUBMISSION, how="left", maintain_order="left").drop(
-        _SUBMISSION
-    )
+    joined = submissions.join(results, on=_SUBMISSION, how="left", maintain_order="left")
+    return joined.drop(_SUBMISSION)

@@ -32,9 +32,8 @@ class RotateTa(nn.Module):
         rotated, moduli = vectors * torch.exp(1j * self.phase), vectors.abs()
         same_topic = self.topics[heads] == self.topics[tails]  # Eq. 1
         unlike = (moduli[heads] - moduli[tails]).abs().sum(-1)
-        return (rotated[heads] - vectors[tails]).abs().sum(
-            -1
-        ) + self.type_weight * unlike * same_topic
+        distance = (rotated[heads] - vectors[tails]).abs().sum(-1)
+        return distance + self.type_weight * unlike * same_topic
 
     def loss(self, edges: Tensor) -> Tensor:
         """RotatE's: edges should fall within the margin, and the likeliest false ones outside."""
