@@ -225,7 +225,7 @@ def test_ids_and_fields_are_read_as_in_a_course(live, model, tmp_path):
     assert course.problems.height == WHOLE.problems.height
     assert course.problems.filter(problem="median")["difficulty", "concepts"].row(0) == (1, "a;b")
     assert course.tests.filter(problem="median", test="t")["hidden"].item()
-    assert_frame_equal(live.forecast("Sim-026", ["FLATTEN"]), live.forecast(STUDENT, ["flatten"]))
+    assert_frame_equal(live.forecast("Sim-026", [" FLATTEN "]), live.forecast(STUDENT, ["flatten"]))
 
 
 def test_threads_that_race_record_each_submission_once(live):
@@ -345,3 +345,20 @@ def test_a_file_that_is_no_database_is_left_alone(model, tmp_path):
     with pytest.raises(UserError, match="cannot be used as a store"):
         Live(model, WHOLE, tmp_path / "notes")
     assert (tmp_path / "notes").read_text() == "my notes\n" * 100
+
+
+@pytest.mark.parametrize(("large", "offered"), [(100, {"b", "c"}), (10, {"b"})])
+def test_an_assignment_that_the_class_begins_is_recommended_at_once_unless_the_course_is_large(
+    model, monkeypatch, large, offered
+):
+    monkeypatch.setattr("passcast.live.classroom.LARGE", large)
+    students = [f"u{number}" for number in range(12)]
+    course = make_course(
+        pl.DataFrame({"student": students, "problem": "a", "verdict": "pass"}),
+        problems=pl.DataFrame({"problem": list("abc"), "assignment": ["one", "one", "two"]}),
+    )
+    with Live(model, course) as live:
+        assert set(live.recommend("u0")["problem"]) == {"b"}
+        for student in students[1:]:
+            live.submit(bare(student, student=student, problem="c"))
+        assert set(live.recommend("u0")["problem"]) == offered

@@ -62,7 +62,9 @@ class Spellings:
     def as_known(self, typed: str) -> str:
         if typed in self._known:
             return typed
-        spellings = self._by_folded.get(folded(pl.Series([typed])).item(), [])
+        if (trimmed := typed.strip()) in self._known:
+            return trimmed
+        spellings = self._by_folded.get(folded(pl.Series([trimmed])).item(), [])
         return spellings[0] if len(spellings) == 1 else typed
 
 
