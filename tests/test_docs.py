@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,3 +51,14 @@ def test_links_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists()
         assert not anchor or anchor in anchors_of(target)
+
+
+def test_a_plain_import_gives_each_dotted_name_in_the_manual():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    names = set(re.findall(r"`(passcast\.\w+(?:\.\w+)?)[`(]", manual))
+    names -= {"passcast.evaluation.studies", "passcast.methods.extra_inputs"}  # inner modules
+    assert "passcast.report.report" in names
+    # One name's import could make another work, so the first parts are checked before any is used.
+    first_parts = {name.split(".")[1] for name in names}
+    script = f"import passcast; assert {first_parts} <= set(dir(passcast)); {'; '.join(names)}"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,3 +1,10 @@
+from . import evaluation as evaluation
+from . import grading as grading
+from . import importers as importers
+from . import insights as insights
+from . import methods as methods
+from . import report as report
+from . import simulation as simulation
 from .course import Course as Course
 from .course import make_course as make_course
 from .course import read_course as read_course

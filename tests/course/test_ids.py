@@ -43,6 +43,14 @@ def test_typed_ids_are_read_as_a_courses_files_are():
         known(COURSE, "problem", "loops")
 
 
+@pytest.mark.parametrize("typed", ["Bo@x.org", "bo park", "77"])
+def test_a_students_address_name_or_number_leads_to_their_id(typed):
+    details = {"email": ["bo@x.org", None], "name": ["Bo Park", "Al"], "sid": ["77", "78"]}
+    students = pl.DataFrame({"student": ["bo", "jo@x.org"], **details})
+    with pytest.raises(UserError, match=rf"no student '{typed}'\. Their id is 'bo'\.$"):
+        known(make_course(COURSE.submissions, students=students), "student", typed)
+
+
 @pytest.mark.parametrize(("typed", "meant"), [("s-01x", "s-010"), ("s-102", "s-120")])
 def test_the_nearest_id_is_the_fewest_typos_away(typed, meant):
     assert nearest_note(typed, ["s-001", "s-010", "s-120"]) == f" The nearest is '{meant}'."

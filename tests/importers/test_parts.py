@@ -47,3 +47,10 @@ def test_a_submission_counts_for_each_part_with_that_parts_tests(files, tmp_path
 def test_a_test_of_no_part_is_refused(files):
     with pytest.raises(UserError, match="'test_style' of lab2 is in none of its parts"):
         import_course([files(LAB), log("test_sum_small", "test_style")])
+
+
+def test_the_import_that_divides_a_courses_lab_says_so(files, tmp_path):
+    import_into(tmp_path / "course", log("test_sum_small", "test_digit_sum_zero"))
+    first, again = (import_into(tmp_path / "course", files(LAB)).account() for _ in range(2))
+    assert "Divided lab2 into lab2.sum, lab2.digit_sum." in first
+    assert "Divided" not in again

@@ -163,5 +163,10 @@ def test_a_plugin_with_the_name_of_a_built_in_method_is_refused(tmp_path, monkey
 
 
 def test_unknown_settings_are_refused():
-    with pytest.raises(UserError, match="no_such_key"):
+    with pytest.raises(UserError, match=r"no_such_key=1: .* Its settings are: seed"):
         fit_small("irt", classroom(2), no_such_key=1)
+
+
+def test_a_bad_value_is_named_without_a_list_of_all_settings():
+    with pytest.raises(UserError, match=r"'auto': without_features=tmpo: [^:]*'freshness'\.$"):
+        fit_small("auto", classroom(2), without_features="tmpo")

@@ -17,6 +17,8 @@ Kind = Literal["student", "problem"]
 
 LEAST_SIMILARITY = 40
 """In percent: an id that is less like the typed one is not suggested."""
+OTHER_LABELS = ("name", "email", "sid", "other_id")
+"""The columns of `students` that a user may take for the id."""
 
 
 def rows_of(ids: pl.Series, among: pl.Series) -> "Rows":
@@ -48,9 +50,18 @@ def known(course: Course, kind: Kind, ids: Iterable[str] | None) -> list[str]:
     if ids is None:
         return listed.to_list()
     chosen, unknown = spelled_as_listed(ids, listed)
-    if unknown:
-        raise UserError(not_listed(kind, unknown[0], listed))
-    return chosen.to_list()
+    if not unknown:
+        return chosen.to_list()
+    if kind == "student" and (meant := _student_called(unknown[0], course.students)):
+        raise UserError(f"The course has no student '{unknown[0]}'. Their id is '{meant}'.")
+    raise UserError(not_listed(kind, unknown[0], listed))
+
+
+def _student_called(typed: str, students: pl.DataFrame) -> str | None:
+    """The id of the one student who has this as their name, address or other id."""
+    labels = pl.selectors.by_name(OTHER_LABELS, require_all=False).cast(pl.String)
+    found = students.filter(pl.any_horizontal(labels.str.to_lowercase() == typed.lower()))
+    return found["student"].item() if found.height == 1 else None
 
 
 def spelled_as_listed(ids: Iterable[str], listed: pl.Series) -> tuple[pl.Series, list[str]]:

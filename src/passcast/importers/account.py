@@ -45,7 +45,8 @@ class Imported:
         for (reason,), rows in self.left_out.group_by("reason", maintain_order=True):
             source = rows["source"][0]
             shown = rows.filter(source=source)["row"].drop_nulls().head(ROWS_SHOWN)
-            place = f"{source} at {', '.join(shown)}" if shown.len() else source
+            at = "at row" if shown.str.contains(r"^\d+$").all() else "at"
+            place = f"{source} {at} {', '.join(shown)}" if shown.len() else source
             more = ", ..." if rows.height > max(1, shown.len()) else ""
             lines.append(f"  {rows.height:,}: {reason} ({place}{more})")
         return "\n".join([*lines, *self.notes])

@@ -12,22 +12,30 @@ from passcast.importers.extract import RESULTS, Extract
 _PART, _PATTERN = "__part__", "__pattern__"
 
 
-def split_labs(extracts: Sequence[Extract]) -> None:
-    """Each submission to a lab becomes one to every part, with the results of that part's tests."""
+def split_labs(extracts: Sequence[Extract]) -> list[str]:
+    """Each submission to a lab becomes one to every part, with the results of that part's tests.
+
+    The first extract is the course. The notes name its labs that are divided only now.
+    """
     listed = [extract.tables["problems"] for extract in extracts if "problems" in extract.tables]
     if not any(table["part_of"].count() for table in listed):
-        return
+        return []
     parts = (
         pl.concat(table.select("problem", "part_of", "test_pattern") for table in listed)
         .drop_nulls("part_of")
         .unique("problem", keep="last", maintain_order=True)
         .rename({"problem": _PART, "part_of": "problem", "test_pattern": _PATTERN})
     )
+    divided = parts.join(extracts[0].submissions, on="problem", how="semi", maintain_order="left")
     for extract in extracts:
         for tables in (extract.tables, extract.mentions):
             for name in tables.keys() & {"submissions", "problems", "tests"}:
                 if tables[name]["problem"].is_in(parts["problem"].implode()).any():
                     tables[name] = _split(name, tables[name], parts)
+    return [
+        f"Divided {lab} into {', '.join(names)}. Each submission to it is now one to each part."
+        for lab, names in divided.group_by("problem", maintain_order=True).agg(_PART).rows()
+    ]
 
 
 def _split(name: str, table: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:

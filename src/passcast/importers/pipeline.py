@@ -120,7 +120,7 @@ def import_course(
     remove_staff(extracts, chosen.staff, known)
     has_new_programs = attach_marks(extracts, key)
     authority.settle(old, new)
-    split_labs(extracts)
+    notes += split_labs(extracts)
     for extract in new:
         submissions.keep_usable(extract)
         extract.notes += dates_note(extract)

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from typing import Any, cast, get_args
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from passcast.errors import UserError, needs_extra
 from passcast.methods.interface import Method
@@ -80,11 +81,17 @@ def make_method(name: str, target: Target, settings: Mapping[str, Any]) -> Metho
     try:
         config = kind.config_class.model_validate(settings)
     except ValidationError as error:
-        faults = [": ".join(map(str, (*e["loc"], e["msg"]))) for e in error.errors()]
-        known = ", ".join(kind.config_class.model_fields)
-        raise UserError(
-            f"Bad settings for '{name}': {'; '.join(faults)}. Its settings are: {known}."
-        ) from None
+        message = f"Bad settings for '{name}': {'; '.join(map(_in_words, error.errors()))}."
+        if any(fault["type"] == "extra_forbidden" for fault in error.errors()):
+            message += f" Its settings are: {', '.join(kind.config_class.model_fields)}."
+        raise UserError(message) from None
     if config.code and not kind.writes_code:
         raise UserError(f"The method '{name}' does not forecast code; leave out --code.")
     return kind(config, target)
+
+
+def _in_words(fault: ErrorDetails) -> str:
+    """One that concerns several settings together has no place."""
+    if not fault["loc"]:
+        return fault["msg"]
+    return f"{fault['loc'][0]}={fault['input']}: {fault['msg']}"

@@ -124,7 +124,7 @@ def _forecast_round(asked: Round, course: Course, gap: int, source: ModelSource)
     first = min(positions(course, problems), default=0)
     skipped = problems_of(course, course.assignments[max(first - gap, 0) : first])
     past = rewind(course, asked.students, skipped + problems)
-    log.info("Backtesting on %s", counted(len(asked.students), "student"))
+    log.info("Backtest: %s (%s)", label, counted(len(asked.students), "student"))
     models = source.models(past)
     if not models:
         return pl.DataFrame()
