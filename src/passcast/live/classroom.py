@@ -4,73 +4,90 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Generic, NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
 import polars as pl
 
 from passcast.course import Course
 from passcast.course.catalogue import Catalogue
 from passcast.insights.practice import practice_problems
+from passcast.live.store import Store
 from passcast.situation import cohorts_of
 from passcast.warning import EarlyWarning, early_warning
 
 SECONDS_KEPT = 60
 LARGE = 100_000
-"""In a course with more submissions, an answer outlasts new posts for `SECONDS_KEPT`."""
+"""In a course with more submissions, an answer outlasts any new post for `SECONDS_KEPT`."""
 WARNINGS_KEPT = 8
 
-Answer = TypeVar("Answer")
 
-
-class _Kept(NamedTuple, Generic[Answer]):
-    answer: Answer
+class _Kept(NamedTuple):
+    warning: EarlyWarning
     post: int
     expires: float
 
-    def holds_at(self, post: int) -> bool:
-        return self.post == post or time.monotonic() < self.expires
 
-
-def _keep(answer: Answer, post: int, course: Course) -> _Kept[Answer]:
-    is_large = course.submissions.height > LARGE
-    return _Kept(answer, post, time.monotonic() + SECONDS_KEPT if is_large else 0)
+class _Practice(NamedTuple):
+    problems: list[str]
+    catalogue: Catalogue
+    begun: pl.DataFrame | None
+    """student and problem, for each step up to `post`. None in a large course."""
+    post: int
+    expires: float
 
 
 class Classroom:
-    """`current` gives the whole course as it stands, and `listed` the students before any post.
+    """`current` gives the whole course as it stands, and `listed` the students before any post."""
 
-    In each method, `post` is the number of the latest post.
-    """
-
-    def __init__(self, current: Callable[[], Course], listed: pl.Series) -> None:
-        self._current, self._listed = current, listed
+    def __init__(self, store: Store, current: Callable[[], Course], listed: pl.Series) -> None:
+        self._store, self._current, self._listed = store, current, listed
         self._lock = threading.Lock()
-        self._warnings: dict[tuple[str | None, str | None], _Kept[EarlyWarning]] = {}
-        self._practice: WeakKeyDictionary[Catalogue, _Kept[list[str]]] = WeakKeyDictionary()
+        self._warnings: dict[tuple[str | None, str | None], _Kept] = {}
+        self._practice: _Practice | None = None
 
-    def warning(self, post: int, assignment: str | None, cohort: str | None) -> EarlyWarning:
-        key = assignment, cohort
+    def warning(self, assignment: str | None, cohort: str | None) -> EarlyWarning:
+        post, key = self._latest_post(), (assignment, cohort)
         with self._lock:
             kept = self._warnings.pop(key, None)
-            if kept is None or not kept.holds_at(post):
+            if kept is None or (kept.post != post and time.monotonic() > kept.expires):
                 course = self._course()
                 found = early_warning(course, assignment=assignment, cohort=cohort, grade=False)
-                kept = _keep(found, post, course)
+                is_large = course.submissions.height > LARGE
+                kept = _Kept(found, post, time.monotonic() + SECONDS_KEPT if is_large else 0)
             self._warnings[key] = kept
             if len(self._warnings) > WARNINGS_KEPT:
                 del self._warnings[next(iter(self._warnings))]
-        return kept.answer
+        return kept.warning
 
-    def practice_problems(self, post: int, catalogue: Catalogue) -> list[str] | None:
+    def practice_problems(self, catalogue: Catalogue) -> list[str] | None:
         """None where every problem is open for practice."""
         if not catalogue.assignments:
             return None
-        kept = self._practice.get(catalogue)
-        if kept is None or not kept.holds_at(post):
-            course = self._course().with_catalogue(catalogue)
-            kept = self._practice[catalogue] = _keep(practice_problems(course), post, course)
-        return kept.answer
+        kept = self._practice
+        if kept is None or kept.catalogue is not catalogue or self._is_stale(kept):
+            post, course = self._latest_post(), self._course().with_catalogue(catalogue)
+            problems, expires = practice_problems(course), time.monotonic() + SECONDS_KEPT
+            is_large = course.submissions.height > LARGE
+            begun = None if is_large else course.steps["student", "problem"]
+            kept = self._practice = _Practice(problems, catalogue, begun, post, expires)
+        return kept.problems
+
+    def _is_stale(self, kept: _Practice) -> bool:
+        """With age, or when a student begins a closed problem, which may open its assignment."""
+        if time.monotonic() > kept.expires:
+            return True
+        if kept.begun is None:
+            return False
+        with self._store.transaction():
+            posted = self._store.since(kept.post).get("submissions")
+        if posted is None:
+            return False
+        closed = posted.filter(~pl.col("problem").is_in(kept.problems))
+        return closed.join(kept.begun, on=["student", "problem"], how="anti").height > 0
+
+    def _latest_post(self) -> int:
+        with self._store.transaction():
+            return self._store.latest()
 
     def _course(self) -> Course:
         """Students who are known only from posts count as members of the last cohort."""

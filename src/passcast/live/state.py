@@ -49,7 +49,7 @@ class Live:
         self._catalogue, self._catalogue_post = at_start.catalogue, self._start
         self._problems = Spellings(self._catalogue.tests_of)
         self._hints_expire = 0.0
-        self._classroom = Classroom(self.course, course.students["student"])
+        self._classroom = Classroom(self._store, self.course, course.students["student"])
         self.swap(model)
 
     def __enter__(self) -> Self:
@@ -118,7 +118,7 @@ class Live:
 
     def recommend(self, student: str, chance: float = 0.7, count: int = 5) -> pl.DataFrame:
         course = self._course_of(student)
-        problems = self._classroom.practice_problems(self._latest_post(), course.catalogue)
+        problems = self._classroom.practice_problems(course.catalogue)
         return recommend(
             self.model, course, chance=chance, count=count, problems=problems, grade=False
         )
@@ -127,7 +127,7 @@ class Live:
         self, assignment: str | None = None, cohort: str | None = None
     ) -> EarlyWarning:
         """Who will fall behind, from everything posted so far. It needs the whole class."""
-        return self._classroom.warning(self._latest_post(), assignment, cohort)
+        return self._classroom.warning(assignment, cohort)
 
     def outlook(self, student: str, assignment: str | None = None) -> dict[str, Any]:
         """One student's row of the early warning, with its `question` and their `problems`."""
@@ -161,10 +161,6 @@ class Live:
         with self._store.transaction():
             posted = self._store.since(self._start)
         return whole(self._roster.course, posted)
-
-    def _latest_post(self) -> int:
-        with self._store.transaction():
-            return self._store.latest()
 
     def _course_of(self, typed: str) -> Course:
         typed = Asker.checked({"student": typed}).student

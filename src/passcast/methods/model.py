@@ -108,7 +108,7 @@ class Model:
             raise UserError("This model does not forecast code; fit it with --code.")
         if self.concepts is not None:
             course = with_learned_concepts(course, self.concepts)
-        asked = queries.select("student", "problem", "test", "seen")
+        asked = queries["student", "problem", "test", "seen"]
         chances = self.method.forecast(course, asked) if asked.height else np.empty(0)
         if not np.isfinite(chances).all():
             raise UserError(f"The fit of '{self.name}' is not finite; try other settings.")

@@ -41,9 +41,9 @@ def every_pair(students: pl.Series, seen: ArrayLike, problems: pl.Series) -> pl.
     """Whole-problem queries: each student, after `seen` of their steps, on each problem."""
     student, problem = np.indices((students.len(), problems.len()), np.uint32).reshape(2, -1)
     columns = {
-        "student": students.gather(student),
-        "problem": problems.gather(problem),
-        "test": pl.Series(dtype=pl.String).extend_constant(None, len(student)),
+        "student": students[student],
+        "problem": problems[problem],
+        "test": pl.Series([None], dtype=pl.String).new_from_index(0, len(student)),
         "seen": np.asarray(seen, dtype=np.int64)[student],
     }
     return pl.DataFrame(columns)
@@ -51,7 +51,7 @@ def every_pair(students: pl.Series, seen: ArrayLike, problems: pl.Series) -> pl.
 
 def with_tests(course: Course, pairs: pl.DataFrame) -> pl.DataFrame:
     """Each row of student, problem and seen: first as a whole, then once for each test."""
-    items = course.catalogue.items.gather(problem_rows(course, pairs["problem"]))
+    items = course.catalogue.items[problem_rows(course, pairs["problem"])]
     columns = [pairs["student"], pairs["problem"], items, pairs["seen"]]
     return pl.DataFrame(columns).explode("test")
 

@@ -60,6 +60,7 @@ class _EncodedCatalogue:
     fitted_rows: Ints
     """Each problem's row in the fit."""
     profiles: Profiles
+    test_keys: pl.Series
     test_log_odds: TestLogOdds
 
 
@@ -151,7 +152,7 @@ class Auto(Method[AutoConfig]):
         chances: Probabilities = by_target[run, np.where(is_test, PASSED, target)]
         if is_test.any():
             of_tests = queries.filter(is_test)
-            test = rows_of(keys_of_tests(of_tests), keys_of_tests(course.tests))
+            test = rows_of(keys_of_tests(of_tests), encoded.test_keys)
             test_log_odds = encoded.test_log_odds.of(of_tests["problem"], self.patience)
             failing = sigmoid(test_log_odds[test] + query_log_odds[run[is_test]])
             # P(test fails) = P(submission fails) P(test fails | submission fails)
@@ -186,7 +187,9 @@ class Auto(Method[AutoConfig]):
             rows = np.append(rows, len(state.problems))  # for the traits' last, unlisted problem
             profiles = state.profile_model.profiles(traits, rows)
             test_log_odds = TestLogOdds(course, state.per_test_model, state.experience, self.config)
-            encoded = _EncodedCatalogue(course.catalogue, traits, rows, profiles, test_log_odds)
+            encoded = _EncodedCatalogue(
+                course.catalogue, traits, rows, profiles, keys_of_tests(course.tests), test_log_odds
+            )
             self._latest_catalogue = encoded
         return encoded
 
