@@ -62,14 +62,17 @@ def table(folder, forecasts):
     for _ in range(2):
         timed("import", source, "-o", OUTPUT / "course")
     if forecasts:
-        courses = [passcast.read_course(path) for path in (folder, OUTPUT / "course")]
-        students = courses[0].students["student"].head(100)
-        ours, theirs = (passcast.fit(it).predict(it, students) for it in courses)
-        both = ours.join(theirs, on=["student", "problem"], how="full")
+        compare_forecasts(passcast.read_course(folder), passcast.read_course(OUTPUT / "course"))
+
+
+def compare_forecasts(original, imported):
+    students, model = original.students["student"].head(100), passcast.fit(original)
+    expected = model.predict(original, students)
+    for name, other in {"the same model": model, "a new fit": passcast.fit(imported)}.items():
+        both = expected.join(other.predict(imported, students), ["student", "problem"], "full")
         gap = (both["probability"] - both["probability_right"]).abs()
-        print(
-            f"{both.height:,} forecasts, {gap.null_count()} unmatched, largest gap {gap.max():.1e}"
-        )
+        print(f"{name}: {both.height:,} forecasts, {gap.null_count()} unmatched")
+        print(f"  mean gap {gap.mean():.1e}, largest gap {gap.max():.1e}")
 
 
 def progsnap2(folder):

@@ -31,8 +31,9 @@ class _Practice(NamedTuple):
     problems: list[str]
     catalogue: Catalogue
     begun: pl.DataFrame | None
-    """student and problem, for each step up to `post`. None in a large course."""
+    """student and problem, for each step when they were chosen. None in a large course."""
     post: int
+    """The latest that is known to leave them as they are."""
     expires: float
 
 
@@ -63,13 +64,14 @@ class Classroom:
         """None where every problem is open for practice."""
         if not catalogue.assignments:
             return None
-        kept = self._practice
+        kept, post = self._practice, self._latest_post()
         if kept is None or kept.catalogue is not catalogue or self._is_stale(kept):
-            post, course = self._latest_post(), self._course().with_catalogue(catalogue)
+            course = self._course().with_catalogue(catalogue)
             problems, expires = practice_problems(course), time.monotonic() + SECONDS_KEPT
             is_large = course.submissions.height > LARGE
             begun = None if is_large else course.steps["student", "problem"]
-            kept = self._practice = _Practice(problems, catalogue, begun, post, expires)
+            kept = _Practice(problems, catalogue, begun, post, expires)
+        self._practice = kept._replace(post=post)
         return kept.problems
 
     def _is_stale(self, kept: _Practice) -> bool:
