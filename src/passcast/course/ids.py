@@ -31,7 +31,7 @@ def rows_of(ids: pl.Series, among: pl.Series) -> "Rows":
         with_unknown = rows.cast(pl.Int64).extend_constant(among.len(), 1).to_numpy()
         return with_unknown[rows_of(ids, among.gather(rows))]
     found = ids.cast(pl.Enum(among), strict=False).to_physical().cast(pl.Int64)
-    return (found.fill_null(among.len()) if found.has_nulls() else found).to_numpy()
+    return found.fill_null(among.len()).to_numpy()
 
 
 def problem_rows(course: Course, problems: pl.Series) -> "Rows":

@@ -144,6 +144,7 @@ class Post(BaseModel):
 
 class Asker(Post):
     student: Id
+    problems: list[Id] = []
 
 
 class Result(Post):

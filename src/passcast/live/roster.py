@@ -62,9 +62,7 @@ class Spellings:
     def as_known(self, typed: str) -> str:
         if typed in self._known:
             return typed
-        if (trimmed := typed.strip()) in self._known:
-            return trimmed
-        spellings = self._by_folded.get(folded(pl.Series([trimmed])).item(), [])
+        spellings = self._by_folded.get(folded(pl.Series([typed])).item(), [])
         return spellings[0] if len(spellings) == 1 else typed
 
 

@@ -105,7 +105,8 @@ class Live:
         """The forecast table for the named problems, or else for all untried ones."""
         course = self._course_of(student)
         if problems is not None:
-            named = [problems] if isinstance(problems, str) else problems
+            typed = [problems] if isinstance(problems, str) else list(problems)
+            named = Asker.checked({"student": student, "problems": typed}).problems
             problems, listed = list(map(self._problems.as_known, named)), course.catalogue.tests_of
             for problem in problems:
                 if problem not in listed:
